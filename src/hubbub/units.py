@@ -1,0 +1,15 @@
+"""The vocabulary that every module shares."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Seconds: TypeAlias = float
+Decibels: TypeAlias = float
+
+RATE = 16_000
+"""Samples per second of all audio inside hubbub."""
+
+FRAME_RATE = 100
+"""Analysis frames per second."""
