@@ -1,0 +1,60 @@
+"""Downloading a pinned model, once."""
+
+import hashlib
+import logging
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from hubbub.errors import EngineError
+from hubbub.network import cache_folder
+
+log = logging.getLogger(__name__)
+
+
+class HubUnavailableError(EngineError):
+    """The hub refuses the model or cannot be reached."""
+
+
+@dataclass(frozen=True)
+class Pin:
+    repository: str
+    file: str
+    revision: str
+    sha256: str
+
+
+CAMPPLUS = Pin(
+    "csukuangfj/speaker-embedding-models",
+    "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+    "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+    "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
+)
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fetch(pin: Pin) -> Path:
+    """The model's file. Only a whole file with the right checksum ever gets that name."""
+    path = cache_folder() / pin.file
+    if path.is_file() and checksum(path) == pin.sha256:
+        return path
+    from huggingface_hub import errors, hf_hub_download
+
+    again = "Try again, or pass the path of a copy as the engine"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            copy = Path(hf_hub_download(pin.repository, pin.file, revision=pin.revision, local_dir=folder, token=False))
+            if checksum(copy) != pin.sha256:
+                raise EngineError(f"The download of {pin.file} has the wrong checksum, and was thrown away", again)
+            return copy.replace(path)
+    except EngineError:
+        raise
+    except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled) as error:
+        raise HubUnavailableError(f"The model hub refuses {pin.repository} or cannot be reached", again) from error
+    except Exception as error:  # the hub's HTTP client has its own errors, and has changed between releases
+        raise EngineError(f"The download of {pin.file} broke off ({error})", again) from error

@@ -1,0 +1,56 @@
+"""Openshaw, Mason and Oglesby's recogniser: one codebook of telephone-band cepstra per speaker and word."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from hubbub.audio.channel import TELEPHONE_RATE, telephone
+from hubbub.engines.cepstral import CepstralEngine, in_chunks, refine
+from hubbub.features import mfcc, plp
+from hubbub.speech import Frames
+from hubbub.units import Array, Seconds
+
+FEATURES = {"mfcc": mfcc, "plp": plp}
+TRIM_DB = 30
+SPLIT = 0.05  # of each cepstrum's deviation
+
+
+@dataclass(frozen=True)
+class VqEngine(CepstralEngine):
+    name: ClassVar[str] = "vq"
+    by_word: ClassVar[bool] = True
+    least_seconds: ClassVar[Seconds] = 0.08
+
+    features: Literal["mfcc", "plp"] = "mfcc"
+    size: int = 8
+    offset: float = 0
+
+    def __post_init__(self) -> None:
+        self.check("features", self.features in FEATURES, "mfcc or plp")
+        self.check("size", 1 <= self.size <= 1024 and self.size.bit_count() == 1, "a power of two up to 1024")
+        self.check("offset", 0 <= self.offset <= 1e12, "from 0 to 1e12")
+
+    def describe(self, piece: Frames) -> Array:
+        """The cepstra from the first loud frame of speech to the last."""
+        level = np.square(piece.samples).sum(1) * piece.speaking
+        loud = np.flatnonzero(level >= level.max() / 10 ** (TRIM_DB / 10))
+        samples = piece.samples[max(0, loud[0] - 1) : loud[-1] + 2].ravel()
+        return FEATURES[self.features](telephone(samples), TELEPHONE_RATE, offset=self.offset)
+
+    def train(self, description: Array) -> Array:
+        """[size, cepstra], by Linde, Buzo and Gray: split every codeword in two, refine, and repeat."""
+        frames = self.thinned(description)
+        codebook, step = frames.mean(0, keepdims=True), SPLIT * frames.std(0)
+        while len(codebook) < self.size:
+            codebook = refine(frames, np.concatenate([codebook - step, codebook + step]), rounds=20)
+        return codebook
+
+    def score(self, voiceprints: Array, description: Array) -> Array:
+        """Minus the logarithm of each speaker's mean squared distance to the nearest codeword."""
+        codewords, total = voiceprints.reshape(-1, voiceprints.shape[2]), np.zeros(len(voiceprints))
+        norms = np.square(codewords).sum(1, keepdims=True)
+        for frames in in_chunks(description, len(codewords)):
+            distances = (norms - 2 * codewords @ frames.T).reshape(len(voiceprints), self.size, -1)
+            total += distances.min(1).sum(1, dtype=float) + np.square(frames).sum(dtype=float)
+        return -np.log(np.maximum(total / len(description), 1e-6))
