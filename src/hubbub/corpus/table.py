@@ -1,0 +1,85 @@
+"""Lists of recordings in CSV, as spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from hubbub import names
+from hubbub.corpus.entry import Entry
+from hubbub.corpus.files import locate, read_text
+from hubbub.errors import InputError
+from hubbub.text import from_cell
+from hubbub.units import Seconds
+
+COLUMNS = ("speaker", "file", "session", "word", "start", "end")
+SEPARATORS = ",;\t|"
+MOST_TITLE_ROWS = 100
+
+
+def read_table(path: Path) -> list[Entry]:
+    """Paths in it are relative to the table's own folder."""
+    text = read_text(path)
+    try:
+        separator, header_line, header = _find_header(text)
+        entries = []
+        for line, cells in _rows(text, separator):
+            if line > header_line and any(cells) and list(map(_column, cells)) != header:
+                try:
+                    entries.append(_entry(header, cells, separator, path.parent))
+                except InputError as error:
+                    raise InputError(f"line {line}: {error.cause}", error.remedy) from None
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error.args[0]}", *error.args[1:]) from None
+    return entries
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, [from_cell(cell.strip()) for cell in row]) for row in reader)
+
+
+def _column(cell: str) -> str:
+    """A heading without its case or its unit, as in "Start (s)"."""
+    return re.sub(r"\s*[(\[](s|secs?|seconds)[)\]]$", "", cell.lower())
+
+
+def _find_header(text: str) -> tuple[str, int, list[str]]:
+    for separator in SEPARATORS:
+        for line, cells in islice(_rows(text, separator), MOST_TITLE_ROWS):
+            header = list(map(_column, cells))
+            if "speaker" in header and "file" in header:
+                if twice := [column for column in COLUMNS if header.count(column) > 1]:
+                    raise InputError(f"line {line}: two columns are called {twice[0]}")
+                if other_unit := [column for column in header if re.match(r"(start|end)\s*[(\[]", column)]:
+                    raise InputError(f"line {line}: the column {other_unit[0]!r} is not in seconds")
+                return separator, line, header
+    raise InputError("no row has the headings speaker and file", "Add a header row such as: speaker,file")
+
+
+def _entry(header: list[str], cells: list[str], separator: str, base: Path) -> Entry:
+    if any(cells[len(header) :]):
+        raise InputError("it has more cells than the header", f"Put quotes around any cell that holds {separator!r}")
+    row = dict.fromkeys(COLUMNS, "") | dict(zip(header, cells, strict=False))
+    for column in ("speaker", "file"):
+        if not row[column]:
+            raise InputError(f"the {column} is missing")
+    start, end = _seconds(row["start"], separator) or 0, _seconds(row["end"], separator)
+    if end is not None and end <= start:
+        raise InputError(f"the end, {end:g} s, is not after the start, {start:g} s")
+    file = locate(row["file"].strip('"'), base)
+    return Entry(names.tidy(row["speaker"]), file, row["session"], names.word_key(row["word"]), start, end)
+
+
+def _seconds(text: str, separator: str) -> Seconds | None:
+    """From 90.5, 90,5, 1:30.5 or 0:01:30.5."""
+    if not text:
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text) and separator != ";":
+        raise InputError(f"{text} could be thousands or a decimal", f"Write {text.replace(',', '.')} or drop the comma")
+    if not re.fullmatch(r"(\d{1,4}:){0,2}(\d{1,9}[.,]?\d*|[.,]\d+)([eE][+-]?\d\d?)?( ?s)?", text):
+        raise InputError(f"{text[:40]!r} is not a time", "Write seconds, such as 90.5, or 1:30.5")
+    parts = text.rstrip(" s").replace(",", ".").split(":")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))

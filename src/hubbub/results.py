@@ -1,0 +1,78 @@
+"""The answers that hubbub gives."""
+
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+from hubbub.units import Decibels, Seconds
+
+
+class Outcome(StrEnum):
+    MATCH = "match"
+    UNKNOWN = "unknown"
+    NO_SPEECH = "no_speech"
+    TOO_SHORT = "too_short"
+    ERROR = "error"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    speaker: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer to `identify`, `verify` or `compare`."""
+
+    file: str
+    outcome: Outcome
+    speaker: str | None = None
+    """Set only with a match."""
+    confidence: float | None = None
+    """The probability that the first candidate is the speaker, at even odds beforehand; None if it is not known."""
+    speech_seconds: Seconds = 0
+    snr_db: Decibels | None = None
+    candidates: tuple[Candidate, ...] = ()
+    """Best first; for `verify`, the claimed speaker alone."""
+    threshold: float | None = None
+    """What the first candidate's score had to exceed."""
+    reason: str | None = None
+    """Why there is no match."""
+    several_voices: bool = False
+    """More than one person seems to speak; `timeline` tells who and when."""
+
+    @property
+    def accepted(self) -> bool:
+        return self.outcome == Outcome.MATCH
+
+    def __bool__(self) -> bool:
+        """So that `if gallery.verify(...)` lets no stranger in."""
+        return self.accepted
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+@dataclass(frozen=True)
+class ClipReport:
+    file: str
+    seconds: Seconds
+    speech_seconds: Seconds
+    snr_db: Decibels | None
+    added: bool
+    """False if the speaker had this recording already."""
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    speaker: str
+    speech_seconds: Seconds
+    """All that the gallery now has of this speaker."""
+    clips: tuple[ClipReport, ...]
+    warnings: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()
+    """The recordings of a corpus that were passed over, and why."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)

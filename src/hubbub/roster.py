@@ -1,0 +1,185 @@
+"""The enrolled voiceprints in memory, and the decisions about them. The gallery, timeline and lab all ask it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hubbub import profile
+from hubbub.decision import DEFAULT_FALSE_ACCEPT, LEAST_FOR_NORMALISING, Calibration, check_false_accept, gather
+from hubbub.engines import Engine
+from hubbub.results import Candidate, Outcome, Result
+from hubbub.speech import is_drowned
+from hubbub.store import Description, Voiceprint
+from hubbub.units import Array
+from hubbub.voice import Voice
+
+RIVALS = 8  # who can take a share of the confidence
+
+
+def train_voiceprints(engine: Engine, clips: Sequence[Description]) -> list[Voiceprint]:
+    """One speaker's voiceprint for any word and, if the engine goes by words, one for each of theirs."""
+    words = sorted({clip.word for clip in clips} | {""}) if engine.by_word else [""]
+    groups = {word: [clip for clip in clips if word in ("", clip.word)] for word in words}
+    return [
+        Voiceprint(word, engine.train(np.concatenate([c.rows for c in own])), profile.merged([c.profile for c in own]))
+        for word, own in groups.items()
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    engine: Engine
+    calibration: Calibration | None
+    names: Sequence[str]
+    voiceprints: Array
+    profiles: Array
+
+    @staticmethod
+    def of(
+        engine: Engine, calibration: Calibration | None, speakers: Mapping[str, Sequence[Voiceprint]], word: str = ""
+    ) -> "Roster":
+        found = {name: item for name, own in speakers.items() for item in own if item.word == word}
+        voiceprints, profiles = [item.values for item in found.values()], [item.profile for item in found.values()]
+        return Roster(engine, calibration, list(found), np.array(voiceprints), np.array(profiles))
+
+    @staticmethod
+    def of_one(engine: Engine, calibration: Calibration | None, name: str, voice: Voice) -> "Roster":
+        clips = [] if voice.description is None else [Description("", voice.description, voice.profile)]
+        return Roster.of(engine, calibration, {name: train_voiceprints(engine, clips)} if clips else {})
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def only(self, indices: Array) -> "Roster":
+        names = [self.names[index] for index in indices]
+        return replace(self, names=names, voiceprints=self.voiceprints[indices], profiles=self.profiles[indices])
+
+    @cached_property
+    def likeness(self) -> float | None:
+        """The mean cosine between voiceprints, which a shared microphone raises."""
+        if not self.engine.embeds:
+            return None
+        total = np.ones(len(self), np.float32) @ self.voiceprints
+        return float(total @ total - len(self)) / (len(self) * (len(self) - 1)) if len(self) > 1 else 0
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why scores cannot be turned into decisions, if they cannot."""
+        if self.calibration is None:
+            return "this model has no calibration: run `hubbub calibrate`, or use --closed-set"
+        if not self.engine.embeds and len(self) < LEAST_FOR_NORMALISING:
+            return (
+                f"the gallery is too small: {self.engine.spec} needs {LEAST_FOR_NORMALISING} enrolled speakers to tell"
+                f" a stranger and has {len(self)}; enrol more, or use --closed-set"
+            )
+        return None
+
+    def scores(self, description: Array) -> Array:
+        return self.engine.score(self.voiceprints, description)
+
+    def evidence(self, scores: Array, chosen: Array, probes: Array) -> tuple[Array, Array]:
+        return gather(scores, chosen, probes, self.profiles[chosen], self.likeness)
+
+    def identify(
+        self, voice: Voice, *, top: int = 3, closed_set: bool = False, false_accept: float = DEFAULT_FALSE_ACCEPT
+    ) -> Result:
+        if voice.description is None or not self.names:
+            return self._unscored(voice)
+        options = {"top": top, "closed_set": closed_set, "false_accept": false_accept}
+        return self.decide(self.scores(voice.description)[None], voice.profile[None], **options)[0]  # type: ignore[arg-type]
+
+    def decide(
+        self,
+        scores: Array,
+        probes: Array,
+        *,
+        top: int = 3,
+        closed_set: bool = False,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+    ) -> list[Result]:
+        """`identify` for many probes, from their scores, [probes, speakers], and their profiles."""
+        check_false_accept(false_accept)
+        order = _best_first(scores, max(top, RIVALS))
+        ranked = np.take_along_axis(scores, order, 1).astype(float)
+        confidences: Sequence[float | None] = [None] * len(scores)
+        threshold = None
+        if self.calibration and not self.obstacle:
+            rule, (factors, scale) = self.calibration.best, self.evidence(scores, order[:, 0], probes)
+            best, odds = rule.judge(factors)
+            behind = (ranked - ranked[:, :1]) * (rule.slope(factors) * scale)[:, None]
+            ranked, crowding = best[:, None] + behind, rule.crowding(len(self))
+            stranger = 0 if closed_set else crowding * np.exp(np.minimum(-odds, 700))
+            confidences = (1 / (stranger + np.exp(rule.odds[0] * behind[:, :RIVALS]).sum(1))).tolist()
+            threshold = None if closed_set else rule.threshold(false_accept / crowding)
+        return [
+            self._result(probe, indices[:top], values[:top], confidence, threshold, closed_set)
+            for probe, indices, values, confidence in zip(probes, order, ranked, confidences, strict=True)
+        ]
+
+    def verify(self, claimed: int, voice: Voice, *, false_accept: float = DEFAULT_FALSE_ACCEPT) -> Result:
+        """`claimed` is a position in `names`."""
+        check_false_accept(false_accept)
+        if voice.description is None:
+            return self._unscored(voice)
+        scores, probe, chosen = self.scores(voice.description)[None], voice.profile, np.array([claimed])
+        if not self.calibration or self.obstacle:
+            return self._result(probe, chosen, scores[0, chosen], None, None)
+        rule = self.calibration.claim
+        score, odds = rule.judge(self.evidence(scores, chosen, probe[None])[0])
+        result = self._result(probe, chosen, score, 0.5 + 0.5 * np.tanh(odds[0] / 2), rule.threshold(false_accept))
+        if result.accepted and scores.max() > scores[0, claimed]:
+            other = self.decide(scores, probe[None])[0]
+            if other.accepted:
+                doubt = min(result.confidence or 0, round(1 - (other.confidence or 0), 4))
+                reason = "it sounds more like another enrolled speaker"
+                return replace(result, outcome=Outcome.UNKNOWN, speaker=None, confidence=doubt, reason=reason)
+        return result
+
+    def _unscored(self, voice: Voice) -> Result:
+        seconds, least = round(voice.quality.speech_seconds, 2), self.engine.least_seconds
+        if not seconds:
+            return Result("", Outcome.NO_SPEECH, reason="no speech was found")
+        heard = Result("", Outcome.UNKNOWN, speech_seconds=seconds, snr_db=round(voice.quality.snr_db or 0, 1))
+        if voice.description is None:
+            return replace(heard, outcome=Outcome.TOO_SHORT, reason=f"{seconds} s of speech; {least} s is the least")
+        return replace(heard, reason="nobody is enrolled")
+
+    def _result(
+        self,
+        probe: Array,
+        indices: Array,
+        scores: Array,
+        confidence: float | None,
+        threshold: float | None,
+        closed_set: bool = False,
+    ) -> Result:
+        seconds, snr, clarity = map(float, probe[[profile.SECONDS, profile.SNR, profile.CLARITY]])
+        reason = None
+        if is_drowned(snr, clarity) and not closed_set:
+            reason = f"any voice here is drowned in noise (SNR {snr:.0f} dB)"
+        elif threshold is None and not closed_set:
+            reason = self.obstacle
+        elif threshold is not None and scores[0] <= threshold:
+            reason = f"the score is {threshold - scores[0]:.1f} short, on {seconds:.1f} s of speech at {snr:.0f} dB SNR"
+        candidates = [Candidate(self.names[i], round(float(s), 3)) for i, s in zip(indices, scores, strict=True)]
+        return Result(
+            file="",
+            outcome=Outcome.UNKNOWN if reason else Outcome.MATCH,
+            speaker=None if reason else candidates[0].speaker,
+            confidence=None if confidence is None else round(float(confidence), 4),
+            speech_seconds=round(seconds, 2),
+            snr_db=round(snr, 1),
+            candidates=tuple(candidates),
+            threshold=None if threshold is None else round(threshold, 3) + 0,
+            reason=reason,
+        )
+
+
+def _best_first(scores: Array, count: int) -> Array:
+    """The positions of each row's `count` highest scores."""
+    if scores.shape[1] <= max(count, 64):
+        return np.argsort(-scores, 1, kind="stable")[:, :count]
+    highest = np.sort(np.argpartition(scores, -count, 1)[:, -count:], 1)
+    return np.take_along_axis(highest, np.argsort(-np.take_along_axis(scores, highest, 1), 1, kind="stable"), 1)

@@ -1,0 +1,30 @@
+"""Noticing that a recording, taken for one person's, has several voices in it."""
+
+import numpy as np
+
+from hubbub import profile
+from hubbub.engines import Engine, separator_for
+from hubbub.engines.neural import unit
+from hubbub.speech import Speech
+from hubbub.timeline.likeness import same_voice_odds
+from hubbub.voice import Voice, describe
+
+DIFFERENT_ODDS = -1.0
+LEAST_SECONDS = 1.8  # of speech in each voice
+
+
+def has_several_voices(engine: Engine, speech: Speech, voice: Voice) -> bool:
+    """Order the pieces by how their embeddings differ most, and compare the third at each end."""
+    if len(speech.pieces) < 2 or voice.description is None:
+        return False
+    separator = separator_for(engine)
+    embeddings = voice.description if separator is engine else describe(speech, separator)
+    centred = unit(embeddings) - unit(embeddings).mean(0)
+    order = np.argsort(np.linalg.eigh(centred @ centred.T)[1][:, -1])
+    ends = order[: -(-len(order) // 3)], order[-len(order) // 3 :]
+    profiles = np.array([voice.profile] * 2)
+    profiles[:, profile.SECONDS] = [sum(speech.pieces[i].speech_seconds for i in end) for end in ends]
+    if profiles[:, profile.SECONDS].min() < LEAST_SECONDS:
+        return False
+    first, second = (embeddings[end].sum(0) for end in ends)
+    return bool(same_voice_odds(separator, first, profiles[0], second[None], profiles[1:])[0] < DIFFERENT_ODDS)

@@ -1,0 +1,167 @@
+"""The timeline of a recording, a few minutes at a time.
+
+In each chapter: embed a sliding window; cut where the voice changes; group the segments, with each other and with the
+voices of earlier chapters; then let each tenth of a second choose among those voices, at a cost for every switch.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from hubbub.audio import Recording
+from hubbub.decision import check_false_accept
+from hubbub.engines.neural import unit
+from hubbub.parallel import in_parallel
+from hubbub.roster import Roster
+from hubbub.speech import Frames, Quality, analyse_stream
+from hubbub.timeline.cast import Cast, Member
+from hubbub.timeline.turns import LEVEL_RATE, Timeline, Turn
+from hubbub.units import FRAME_RATE, Array
+
+# Lengths are in frames.
+CHAPTER = 180 * FRAME_RATE
+WINDOW, HOP, STEP = 150, 50, 10
+LEAST_SPEECH = 25
+LONGEST_SEGMENT = 500
+LONGEST_PAUSE = 100  # within a stretch of talk
+MARGIN = 10  # around a stretch of talk
+SWITCH_COST = 0.6  # in cosine times steps; less where nobody speaks
+MINOR_SECONDS, DISTINCT_ODDS = 3.0, -3.0  # a voice with less speech must be this unlike the others to count
+
+
+@dataclass(frozen=True, eq=False)
+class _Talk:
+    """Speech with no long pause in it."""
+
+    first: int
+    frames: Frames
+    centres: Array  # of the windows
+    embeddings: Array
+
+
+def follow(recording: Recording, roster: Roster, false_accept: float) -> Timeline:
+    check_false_accept(false_accept)
+    cast = Cast(roster, false_accept)
+    spans: list[tuple[int, int, Member]] = []
+    levels, origin = [], 0
+    for chapter in _chapters(analyse_stream(recording.blocks())):
+        spans += [(origin + start, origin + end, member) for start, end, member in _label(chapter, cast)]
+        peaks = np.maximum(chapter.samples.max(1), -chapter.samples.min(1))
+        levels.append(np.maximum.reduceat(peaks, np.arange(0, len(peaks), FRAME_RATE // LEVEL_RATE)))
+        origin += len(chapter)
+    return Timeline(recording, origin / FRAME_RATE, _turns(spans, cast), np.concatenate([np.zeros(0), *levels]))
+
+
+def _chapters(stream: Iterable[Frames]) -> Iterator[Frames]:
+    held: list[Frames] = []
+    for window in stream:
+        held.append(window)
+        if sum(map(len, held)) >= CHAPTER + 10 * FRAME_RATE:  # the last chapter is never a scrap
+            joined, held = Frames.join(held[:-2]), held[-2:]
+            yield joined
+    if len(last := Frames.join(held)):
+        yield last
+
+
+def _label(chapter: Frames, cast: Cast) -> list[tuple[int, int, Member]]:
+    talks = [talk for first, end in _stretches(chapter) if (talk := _glance(first, chapter[first:end], cast))]
+    segments = [talk.frames[start:end] for talk in talks for start, end in pairwise(_cuts(talk))]
+    known = list(cast.members)
+    cast.admit(map(cast.candidate, in_parallel(cast.hear, filter(_has_speech, segments))))
+    _dismiss_minor(cast, known)
+    if not cast.members:
+        return []
+    voices = unit(np.array([member.sample.embedding for member in cast.members]))
+    return [
+        (talk.first + start, talk.first + end, cast.members[index])
+        for talk in talks
+        for start, end, index in _choose(talk, voices)
+    ]
+
+
+def _has_speech(frames: Frames) -> bool:
+    return frames.speaking.sum() >= LEAST_SPEECH and not _drowned(frames)
+
+
+def _drowned(frames: Frames) -> bool:
+    return Quality.of(frames[frames.near_speech()]).drowned
+
+
+def _stretches(chapter: Frames) -> Iterator[tuple[int, int]]:
+    speaking = chapter.speaking.copy()
+    for first in range(0, len(chapter), 4 * FRAME_RATE):
+        if _drowned(chapter[first : first + 4 * FRAME_RATE]):
+            speaking[first : first + 4 * FRAME_RATE] = False
+    spoken = np.flatnonzero(speaking)
+    for run in np.split(spoken, np.flatnonzero(np.diff(spoken) > LONGEST_PAUSE) + 1):
+        if len(run) >= LEAST_SPEECH:
+            yield max(0, int(run[0]) - MARGIN), min(len(chapter), int(run[-1]) + 1 + MARGIN)
+
+
+def _glance(first: int, frames: Frames, cast: Cast) -> _Talk | None:
+    starts = np.linspace(0, max(0, len(frames) - WINDOW), max(1, round((len(frames) - WINDOW) / HOP) + 1)).astype(int)
+    windows = {start: frames[start : start + WINDOW] for start in starts}
+    windows = {start: window for start, window in windows.items() if window.speaking.sum() >= LEAST_SPEECH}
+    if not windows:
+        return None
+    rows = in_parallel(lambda window: cast.separator.describe(window[window.near_speech()]), windows.values())
+    centres = np.array([start + np.flatnonzero(window.speaking).mean() for start, window in windows.items()])
+    return _Talk(first, frames, np.maximum.accumulate(centres), unit(np.concatenate(list(rows))))
+
+
+def _cuts(talk: _Talk) -> list[int]:
+    """Wherever the windows on either side are least alike. Too many cuts do little harm."""
+    reach = WINDOW // HOP
+    alike = (
+        np.einsum("id,id->i", talk.embeddings[:-reach], talk.embeddings[reach:]) if len(talk.centres) > reach else []
+    )
+    cuts = [0, len(talk.frames)]
+    for index in np.argsort(alike):
+        place = int(talk.centres[index] + talk.centres[index + reach]) // 2
+        before, after = max(cut for cut in cuts if cut <= place), min(cut for cut in cuts if cut > place)
+        dips = alike[index] <= np.min(alike[max(0, index - 2) : index + 3])
+        if min(place - before, after - place) >= 2 * HOP and (dips or after - before > LONGEST_SEGMENT):
+            cuts.append(place)
+    return sorted(cuts)
+
+
+def _dismiss_minor(cast: Cast, known: Sequence[Member]) -> None:
+    """A segment that straddles a change of speaker, or holds a cough, looks like a new voice with little to say."""
+    for member in sorted(cast.members, key=lambda member: member.sample.quality.speech_seconds):
+        seconds = member.sample.quality.speech_seconds
+        if seconds < MINOR_SECONDS and not member.name and member not in known:
+            odds = cast.affinities(member, [other for other in cast.members if other is not member])
+            if len(odds) and (seconds < 1 or odds.max() > DISTINCT_ODDS):
+                cast.members.remove(member)
+
+
+def _choose(talk: _Talk, voices: Array) -> Iterator[tuple[int, int, int]]:
+    """The best path through the voices, by Viterbi's algorithm, as (start, end, voice)."""
+    starts = np.arange(0, len(talk.frames), STEP)
+    spoken = np.add.reduceat(talk.frames.speaking.astype(float), starts) / STEP
+    cosines = voices @ talk.embeddings.T
+    gains = np.array([np.interp(starts + STEP / 2, talk.centres, row) for row in cosines]).T * (0.2 + spoken)[:, None]
+    totals, leaders, stayed = np.zeros(len(voices)), [], []
+    for gain, cost in zip(gains, SWITCH_COST * (0.6 + 0.4 * spoken), strict=True):
+        leaders.append(leader := totals.argmax())
+        stayed.append(totals >= totals[leader] - cost)
+        totals = np.maximum(totals, totals[leader] - cost) + gain
+    path = [int(totals.argmax())]
+    for leader, stays in zip(leaders[:0:-1], stayed[:0:-1], strict=True):
+        path.append(path[-1] if stays[path[-1]] else int(leader))
+    position = 0
+    for voice, run in groupby(reversed(path)):
+        start, position = position, min(len(talk.frames), position + STEP * len(list(run)))
+        yield start, position, voice
+
+
+def _turns(spans: Sequence[tuple[int, int, Member]], cast: Cast) -> list[Turn]:
+    turns: list[Turn] = []
+    for start, end, member in spans:
+        first = start / FRAME_RATE
+        if turns and turns[-1].speaker == cast.label(member) and first - turns[-1].end <= LONGEST_PAUSE / FRAME_RATE:
+            first = turns.pop().start
+        turns.append(cast.turn(member, first, end / FRAME_RATE))
+    return turns
