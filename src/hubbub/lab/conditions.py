@@ -1,0 +1,104 @@
+"""The noises of an experiment, and the conditions that they make."""
+
+import math
+import os
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from hubbub.audio import Recording
+from hubbub.audio.mixing import WIDEST_SNR, Noise, SnrRule, stage
+from hubbub.corpus import expand
+from hubbub.errors import AudioError, InputError
+from hubbub.noise.report import snr_label
+from hubbub.units import RATE, Array, Decibels
+
+
+class Condition(NamedTuple):
+    noise: str
+    snr_db: Decibels
+
+    def __str__(self) -> str:
+        return "clean" if self == CLEAN else f"{self.noise}, {snr_label(self.snr_db)} dB"
+
+
+CLEAN = Condition("none", math.inf)
+ALL = "all"  # stands for every noise together
+
+
+def conditions_for(noises: Iterable[str], snrs: Sequence[Decibels]) -> list[Condition]:
+    if not all(abs(snr) <= WIDEST_SNR or snr == math.inf for snr in snrs):
+        raise InputError(f"Each SNR must be clean or lie within ±{WIDEST_SNR} dB")
+    noisy = [Condition(noise, snr) for noise in noises for snr in snrs if snr < math.inf]
+    if not noisy and any(snr < math.inf for snr in snrs):
+        raise InputError("An SNR other than clean needs a noise", "Give --noise a file, a folder, white or pink")
+    return [CLEAN] * (math.inf in snrs) + noisy
+
+
+def name_files(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
+    """Each file by its stem, or by more of its path where stems clash."""
+    files = list(dict.fromkeys(expand(paths)))
+    for label in (lambda file: Path(file).stem, lambda file: Path(file).name):
+        if len({*map(label, files), ALL, CLEAN.noise}) == len(files) + 2:
+            return {label(file): file for file in files}
+    return {file: file for file in files}
+
+
+class Clip(NamedTuple):
+    samples: Array
+    rate: int
+
+    @staticmethod
+    def read(recording: Recording) -> "Clip":
+        rate = recording.own_rate()
+        return Clip(recording.read(rate), rate)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Mixes exactly as `hubbub mix` does, at each clip's own rate."""
+
+    noises: dict[str, str]  # the file of each
+    rooms: list[str]
+    telephone: bool
+    rule: SnrRule
+    seed: int
+    _noises: dict[tuple[str, int], Noise]
+    _rooms: dict[tuple[str, int], Array]
+
+    @staticmethod
+    def load(
+        noises: dict[str, str], rooms: list[str], rates: Iterable[int], telephone: bool, rule: SnrRule, seed: int
+    ) -> "Stage":
+        rates = {*rates, RATE}
+        loaded = {(name, rate): Noise.load(file, rate) for name, file in noises.items() for rate in rates}
+        if silent := [noise.name for noise in loaded.values() if not noise.samples.std()]:
+            raise AudioError(f"{silent[0]}: it is silent, so no gain gives the SNR")
+        responses = {(room, rate): Recording(room).read(rate) for room in rooms for rate in rates}
+        return Stage(noises, rooms, telephone, rule, seed, loaded, responses)
+
+    def noise(self, name: str) -> Noise:
+        return self._noises[name, RATE]
+
+    def room_for(self, probe: int) -> str:
+        return self.rooms[probe % len(self.rooms)] if self.rooms else ""
+
+    def seed_for(self, clip: int | str, condition: Condition) -> int:
+        """A clip meets the same stretch of a noise at every SNR, so that SNRs are compared in pairs."""
+        return zlib.crc32(ascii((self.seed, clip, condition.noise)).encode())
+
+    def play(self, clip: Clip, label: int | str, condition: Condition, room: str = "") -> Recording:
+        if condition == CLEAN and not (room or self.telephone):
+            return Recording(clip.samples, clip.rate)
+        return stage(
+            clip.samples,
+            self._noises.get((condition.noise, clip.rate)) if clip.samples.any() else None,
+            condition.snr_db,
+            rate=clip.rate,
+            rule=self.rule,
+            room=self._rooms.get((room, clip.rate)),
+            telephone=self.telephone,
+            seed=self.seed_for(label, condition),
+        ).recording

@@ -1,0 +1,97 @@
+"""Fitting a decision rule to trials whose answers are known."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from hubbub.decision import DEFAULT_FALSE_ACCEPT, Rule, columns
+from hubbub.units import Array
+
+CONDITION_TERMS = (
+    *("one", "trust", "log_enrolled", "likeness", "snr", "brevity", "narrow"),
+    *("enrolled_brevity", "enrolled_noise", "enrolled_narrow", "narrow*enrolled_narrow"),
+    *(f"{a}*{b}" for a in ("likeness", "trust") for b in ("narrow", "enrolled_narrow", "enrolled_noise")),
+    *(f"likeness*{b}" for b in ("trust", "likeness", "snr", "brevity", "enrolled_brevity")),
+)
+"""The bar depends on these alone: on the conditions, and not on how this one probe scored."""
+TERMS = (
+    *CONDITION_TERMS,
+    *("score", "score*clarity", "score*brevity", "rest", "rest*trust", "rivals", "rivals*trust", "spread", "clarity"),
+    *(f"{a}*{b}" for a in ("score", "rest", "rivals") for b in ("narrow*enrolled_narrow", "enrolled_noise")),
+)
+STRANGER_SHARE = 0.9  # of the weight, so that the fit is best near a low false-accept rate
+TAIL_RATES = (0.001, 0.003, DEFAULT_FALSE_ACCEPT, 0.03, 0.1, 0.25, 0.5)
+LEAST_TAIL_GAP = 0.6  # between the thresholds of neighbouring rates, which few speakers would understate
+
+Loss = Callable[[Array], tuple[float, Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    factors: Array
+    stranger: Array  # whether the probe's speaker is missing from the gallery
+    right: Array  # whether the candidate is the probe's speaker
+    enrolled: Array
+
+    @staticmethod
+    def join(parts: Sequence["Trials"]) -> "Trials":
+        return Trials(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Trials)))
+
+
+def fit_rule(trials: Trials, prior: Rule | None = None, pull: float = 3e-6) -> Rule:
+    """`pull` is how strongly the weights are drawn towards the prior's, or towards zero."""
+    start = np.array([prior.weights[term] if prior else 0 for term in TERMS])
+    terms = trials.factors[:, columns(TERMS)].prod(2)
+    weights = _minimise(terms, _logistic(trials, STRANGER_SHARE), start, pull)
+    support = terms @ weights
+    odds = _minimise(np.column_stack([support, np.ones(len(support))]), _logistic(trials, 0.5), np.array([1, 0]), pull)
+    conditions, strangers = terms[trials.stranger, : len(CONDITION_TERMS)], support[trials.stranger]
+    start = np.array([prior.bar[term] if prior else 0 for term in CONDITION_TERMS])
+    bar = _minimise(conditions, _pinball(strangers), start, 30 * pull)
+    tail = np.quantile(strangers - conditions @ bar, 1 - np.array(TAIL_RATES))
+    default = TAIL_RATES.index(DEFAULT_FALSE_ACCEPT)
+    bar[CONDITION_TERMS.index("one")] += tail[default]
+    tail -= tail[default]
+    tail[:default] = np.maximum(tail[:default], LEAST_TAIL_GAP * np.arange(default, 0, -1))
+    return Rule(
+        weights=dict(zip(TERMS, weights.round(4).tolist(), strict=True)),
+        bar=dict(zip(CONDITION_TERMS, bar.round(4).tolist(), strict=True)),
+        odds=(round(float(odds[0]), 4), round(float(odds[1]), 4)),
+        tail=list(zip(TAIL_RATES, tail.round(3).tolist(), strict=True)),
+        most_enrolled=int(trials.enrolled.max()),
+    )
+
+
+def _logistic(trials: Trials, stranger_share: float) -> Loss:
+    stranger, right = trials.stranger, trials.right
+    weight = np.where(stranger, stranger_share / stranger.sum(), (1 - stranger_share) / (~stranger).sum())
+    return lambda odds: (weight @ np.logaddexp(0, np.where(right, -odds, odds)), weight * (expit(odds) - right))
+
+
+def _pinball(values: Array, softness: float = 0.1) -> Loss:
+    """Least where 1 % of the values lie above the prediction."""
+
+    def loss(prediction: Array) -> tuple[float, Array]:
+        excess = values - prediction
+        cost = softness * np.logaddexp(0, excess / softness) - DEFAULT_FALSE_ACCEPT * excess
+        return 10 * cost.mean(), 10 * (DEFAULT_FALSE_ACCEPT - expit(excess / softness)) / len(values)
+
+    return loss
+
+
+def _minimise(terms: Array, loss: Loss, start: Array, pull: float) -> Array:
+    """A linear model under a ridge, solved in whitened coordinates. A term that hardly varies keeps its start."""
+    deviation = np.maximum(terms.std(0), 0.1)
+    ridge = pull * np.where((terms == 1).all(0), 1e-6, deviation**2)
+    ridge[(terms.std(0) < 0.02) & ~(terms == 1).all(0)] = 1
+    whiten = np.linalg.inv(np.linalg.cholesky(terms.T @ terms / len(terms) + np.diag(10 * ridge + 1e-6))).T
+
+    def objective(position: Array) -> tuple[float, Array]:
+        change = whiten @ position
+        cost, slope = loss(terms @ (start + change))
+        return cost + float(change @ (ridge * change)), whiten.T @ (slope @ terms + 2 * ridge * change)
+
+    return start + whiten @ minimize(objective, np.zeros(len(start)), jac=True, method="L-BFGS-B", tol=1e-10).x

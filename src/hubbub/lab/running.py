@@ -1,0 +1,220 @@
+"""Enrol once, then put every probe through every condition and engine, on the code that `identify` runs."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import cycle
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from hubbub.audio.archive import as_stored
+from hubbub.corpus import Entry
+from hubbub.decision import gather, shipped
+from hubbub.engines import open_engine
+from hubbub.lab.conditions import CLEAN, Clip, Condition, Stage
+from hubbub.lab.journal import Journal
+from hubbub.lab.trials import Plan
+from hubbub.lab.workers import Cores
+from hubbub.results import Result
+from hubbub.roster import Roster, train_voiceprints
+from hubbub.speech import find_speech
+from hubbub.store import Description, Voiceprint
+from hubbub.units import Array
+from hubbub.voice import Voice
+
+PROBES_PER_JOB = 12
+IMPOSTOR_CLAIMS = 10  # per probe
+
+EnrolmentStyle = Literal["clean", "matched", "multi"]
+
+
+class Cell(NamedTuple):
+    engine: str
+    condition: Condition
+
+
+class Trial(NamedTuple):
+    """What `identify` and `verify` made of one probe in one cell."""
+
+    probe: int
+    outcome: str
+    best: str | None
+    score: float | None
+    confidence: float | None
+    snr_db: float | None
+    claims: Sequence[tuple[str, float, float | None]]  # (claimed speaker, score, log odds)
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """All that a job needs. It holds no model, so that it can travel to a cluster."""
+
+    cells: Sequence[Cell]
+    stage: Stage
+    style: EnrolmentStyle = "clean"
+    false_accept: float = 0.01
+    claims: bool = False
+
+    def enrolled_in(self, condition: Condition) -> Condition:
+        return condition if self.style == "matched" else CLEAN
+
+
+Voiceprints = dict[Cell, dict[str, list[Voiceprint]]]  # by engine and condition of enrolment, then by speaker
+
+
+def run(
+    plan: Plan,
+    setup: Setup,
+    workers: Cores,
+    journal_path: Path | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> tuple[Plan, dict[Cell, list[Trial]]]:
+    """Returns the plan without the speakers who could not be enrolled, and each cell's trials."""
+    _engine.cache_clear()  # a model's file may have changed since the last run
+    journal, advance = Journal(journal_path, _signature(plan, setup)), on_progress or (lambda done, total: None)
+    speakers, steps = list(plan.enrolment), len(plan.enrolment) + len(_jobs(plan))
+    voiceprints: Voiceprints = defaultdict(dict)
+    failed = []
+    enrolled = workers.map(_enrol, setup, lambda name: _read(plan.enrolment[name]), speakers)
+    for done, (name, own) in enumerate(zip(speakers, enrolled, strict=True), 1):
+        for cell, values in own.items():
+            voiceprints[cell][name] = values
+        failed += [] if own else [name]
+        advance(done, steps)
+    plan = plan.without(failed, "too little speech to enrol")
+    jobs = _jobs(plan)
+    waiting = [number for number in range(len(jobs)) if number not in journal.done]
+
+    def load(number: int) -> list[tuple[int, Entry, Clip]]:
+        return [(i, *item) for i in jobs[number] for item in _read([plan.probes[i].entry])]
+
+    shared = _Enrolled(setup, dict(voiceprints), {})
+    for number, result in zip(waiting, workers.map(_probe, shared, load, waiting), strict=True):
+        journal.add(number, result)
+        advance(len(speakers) + len(journal.done), steps)
+    return plan, {
+        cell: sorted(Trial(*trial) for number in range(len(jobs)) for trial in journal.done[number][position])
+        for position, cell in enumerate(setup.cells)
+    }
+
+
+_engine = lru_cache(64)(open_engine)
+
+
+def _read(entries: Sequence[Entry]) -> list[tuple[Entry, Clip]]:
+    return [(entry, Clip.read(entry.recording)) for entry in entries]
+
+
+def _jobs(plan: Plan) -> list[list[int]]:
+    """The probes of one job are of one word, and so meet the same voiceprints."""
+    by_word = defaultdict(list)
+    for index, probe in enumerate(plan.probes):
+        by_word[probe.entry.word].append(index)
+    return [own[i : i + PROBES_PER_JOB] for own in by_word.values() for i in range(0, len(own), PROBES_PER_JOB)]
+
+
+def _signature(plan: Plan, setup: Setup) -> str:
+    stage = setup.stage
+    files = sorted({*(entry.file for entry in plan.entries), *map(Path, [*stage.noises.values(), *stage.rooms])})
+    stamps = [(status.st_size, status.st_mtime_ns) for status in (file.stat() for file in files if file.exists())]
+    engines = [(engine.fingerprint, shipped(engine.family)) for engine in (_engine(c.engine) for c in setup.cells)]
+    options = setup.style, setup.false_accept, setup.claims, stage.telephone, stage.rule, stage.seed
+    everything = plan, setup.cells, stage.noises, stage.rooms, options, stamps, engines
+    return hashlib.sha256(ascii(everything).encode()).hexdigest()[:16]
+
+
+def _enrol(setup: Setup, clips: list[tuple[Entry, Clip]]) -> dict[Cell, list[Voiceprint]]:
+    """One speaker's voiceprints; none at all if any engine in any condition has nothing to go on."""
+    wanted = defaultdict(set)
+    for engine, condition in setup.cells:
+        wanted[setup.enrolled_in(condition)].add(engine)
+    voiceprints = {}
+    for condition, engines in wanted.items():
+        speeches = [
+            (entry.word, find_speech(as_stored(setup.stage.play(clip, f"{entry.speaker} {n}", heard_in).blocks())))
+            for n, (entry, clip) in enumerate(clips)
+            for heard_in in [condition, *_extra_conditions(setup, n)]
+        ]
+        for spec in engines:
+            voices = [(word, Voice.of(s, _engine(spec))) for word, s in speeches if not s.quality.drowned]
+            usable = [Description(word, v.description, v.profile) for word, v in voices if v.description is not None]
+            if not usable:
+                return {}
+            voiceprints[Cell(spec, condition)] = train_voiceprints(_engine(spec), usable)
+    return voiceprints
+
+
+def _extra_conditions(setup: Setup, clip: int) -> list[Condition]:
+    """Multi-condition enrolment adds a copy of each clip in each noise, going through the SNRs in turn."""
+    noisy = {cell.condition for cell in setup.cells if cell.condition != CLEAN and setup.style == "multi"}
+    snrs = sorted({condition.snr_db for condition in noisy})
+    turn = clip % max(1, len(snrs))
+    noises = sorted({condition.noise for condition in noisy})
+    return [Condition(noise, snr) for noise, snr in zip(noises, cycle(snrs[turn:] + snrs[:turn]))]
+
+
+class _Enrolled(NamedTuple):
+    setup: Setup
+    voiceprints: Voiceprints
+    rosters: dict[tuple[Cell, str], Roster]  # made where they are first needed
+
+    def roster(self, cell: Cell, word: str) -> Roster:
+        engine = _engine(cell.engine)
+        key = Cell(cell.engine, self.setup.enrolled_in(cell.condition)), word if engine.by_word else ""
+        if key not in self.rosters:
+            self.rosters[key] = Roster.of(engine, shipped(engine.family), self.voiceprints[key[0]], key[1])
+        return self.rosters[key]
+
+    def __reduce__(self) -> Any:
+        return _Enrolled, (self.setup, self.voiceprints, {})
+
+
+def _probe(enrolled: _Enrolled, probes: list[tuple[int, Entry, Clip]]) -> list[list[Trial]]:
+    setup, stage, trials = enrolled.setup, enrolled.setup.stage, {}
+    for condition in dict.fromkeys(cell.condition for cell in setup.cells):
+        speeches = [find_speech(stage.play(clip, i, condition, stage.room_for(i)).blocks()) for i, _, clip in probes]
+        for cell in (cell for cell in setup.cells if cell.condition == condition):
+            roster = enrolled.roster(cell, probes[0][1].word)
+            voices = {i: Voice.of(speech, roster.engine) for (i, _, _), speech in zip(probes, speeches, strict=True)}
+            trials[cell] = _judge(roster, voices, {i: entry.speaker for i, entry, _ in probes}, setup)
+    return [trials[cell] for cell in setup.cells]
+
+
+def _judge(roster: Roster, voices: dict[int, Voice], speakers: dict[int, str], setup: Setup) -> list[Trial]:
+    scores = {i: roster.scores(v.description) for i, v in voices.items() if v.description is not None and roster.names}
+    results: dict[int, Result] = {i: roster.identify(voice) for i, voice in voices.items() if i not in scores}
+    if scores:
+        profiles = np.array([voices[i].profile for i in scores])
+        decided = roster.decide(np.array(list(scores.values())), profiles, top=1, false_accept=setup.false_accept)
+        results |= zip(scores, decided, strict=True)
+    trials = []
+    for i, result in results.items():
+        best, score = (result.candidates[0].speaker, result.candidates[0].score) if i in scores else (None, None)
+        claims = _claims(roster, scores[i], voices[i].profile, speakers[i], i) if setup.claims and i in scores else []
+        trials.append(Trial(i, str(result.outcome), best, score, result.confidence, result.snr_db, claims))
+    return trials
+
+
+def _claims(
+    roster: Roster, scores: Array, profile: Array, speaker: str, seed: int
+) -> list[tuple[str, float, float | None]]:
+    """The true claim, and some false ones. For those, an enrolled speaker is first taken out, to be a stranger."""
+    own = roster.names.index(speaker) if speaker in roster.names else -1
+    others = np.flatnonzero(np.arange(len(roster)) != own)
+    impostors = np.random.default_rng(seed).permutation(len(others))[:IMPOSTOR_CLAIMS]
+    claims: list[tuple[str, float, float | None]] = []
+    for members, chosen in ((np.arange(len(roster)), np.array([own] * (own >= 0), int)), (others, impostors)):
+        values, odds = scores[members[chosen]], [None] * len(chosen)
+        if len(chosen) and roster.calibration and not roster.obstacle:
+            rows, probes = np.tile(scores[members], (len(chosen), 1)), np.tile(profile, (len(chosen), 1))
+            factors, _ = gather(rows, chosen, probes, roster.profiles[members[chosen]], roster.likeness)
+            values, log_odds = roster.calibration.claim.judge(factors)
+            odds = log_odds.round(3).tolist()
+        claims += [
+            (roster.names[m], round(float(v), 3), o) for m, v, o in zip(members[chosen], values, odds, strict=True)
+        ]
+    return claims

@@ -1,0 +1,181 @@
+"""Simulated galleries and probes, in the conditions that a calibration must hold for."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hubbub.audio.mixing import Noise, SnrRule, stage
+from hubbub.corpus import Entry
+from hubbub.engines import Engine
+from hubbub.lab.fitting import Trials
+from hubbub.lab.trials import Split
+from hubbub.parallel import in_parallel
+from hubbub.roster import Roster, train_voiceprints
+from hubbub.speech import find_speech
+from hubbub.store import Description, Voiceprint
+from hubbub.units import RATE, Array, Decibels, Seconds
+from hubbub.voice import Voice
+
+ENROLMENT_SECONDS = {1.5: 0.08, 3: 0.15, 8: 0.27, 24: 0.5}  # each with its share of the galleries
+PROBE_SECONDS = {0.6: 0.07, 1: 0.1, 2: 0.15, 3: 0.42, 5: 0.12, 10: 0.08, 30: 0.06}
+SNRS = (np.inf, np.inf, np.inf, 20, 10, 10, 5, 0, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """What everyone who is recorded in one place has in common."""
+
+    name: str
+    probes: int  # per speaker
+    room: Array | None = None
+    telephone: bool = False
+    noise: Noise | None = None  # present at enrolment too
+
+
+@dataclass(frozen=True, eq=False)
+class Heard:
+    """One probe."""
+
+    speaker: int
+    channel: str
+    cross: bool
+    seconds: Seconds
+    snr_db: Decibels
+    voice: Voice
+
+
+@dataclass(eq=False)
+class Simulation:
+    """Speakers go by their position in the list of splits."""
+
+    engine: Engine
+    voiceprints: list[dict[tuple[str, Seconds], list[Voiceprint]]]  # per speaker, by channel and length
+    probes: list[Heard]
+    _scored: dict[tuple[str, Seconds], tuple[Roster, Array]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.speaker = np.array([probe.speaker for probe in self.probes])
+        self.channel = np.array([probe.channel for probe in self.probes])
+        self.profiles = np.array([probe.voice.profile for probe in self.probes])
+
+    def gallery(self, enrolment: tuple[str, Seconds], members: Array, probes: Array) -> tuple[Roster, Array]:
+        """The members' roster, whose names are their numbers, and the probes' scores against it."""
+        if enrolment not in self._scored:
+            everyone = Roster.of(self.engine, None, {str(i): own[enrolment] for i, own in enumerate(self.voiceprints)})
+            self._scored[enrolment] = everyone, np.full((len(self.probes), len(everyone)), np.nan, np.float32)
+        everyone, scores = self._scored[enrolment]
+        for index in probes[np.isnan(scores[probes, 0])]:
+            scores[index] = everyone.scores(self.probes[index].voice.description)
+        return everyone.only(members), scores[np.ix_(probes, members)]
+
+    def draw(
+        self, members: Array, pool: Array, channels: tuple[str, str], random: np.random.Generator
+    ) -> tuple[Trials, Trials]:
+        """Trials of the best candidate and of a claim, in one gallery. Probes and claims come from `pool`."""
+        eligible = np.isin(self.speaker, pool) & (self.channel == channels[1])
+        inside = np.isin(self.speaker, members)
+        sides = [np.flatnonzero(eligible & ~inside), np.flatnonzero(eligible & inside)]
+        probes = np.concatenate(
+            [random.choice(side, n * bool(len(side))) for side, n in zip(sides, (20, 8), strict=True)]
+        )
+        seconds = random.choice(list(ENROLMENT_SECONDS), p=list(ENROLMENT_SECONDS.values()))
+        roster, scores = self.gallery((channels[0], seconds), members, probes)
+        is_speaker = self.speaker[probes, None] == members
+        stranger = ~is_speaker.any(1)
+        claims = np.where(
+            stranger, random.choice(np.flatnonzero(np.isin(members, pool)), len(probes)), is_speaker.argmax(1)
+        )
+
+        def trials(chosen: Array) -> Trials:
+            factors, _ = roster.evidence(scores, chosen, self.profiles[probes])
+            return Trials(
+                factors, stranger, is_speaker[np.arange(len(probes)), chosen], np.full(len(probes), len(members))
+            )
+
+        return trials(scores.argmax(1)), trials(claims)
+
+
+def simulate(
+    engine: Engine,
+    splits: Sequence[Split],
+    channels: Sequence[Channel],
+    noises: Sequence[Noise],
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Simulation:
+    """Hear every speaker through every channel. One whose enrolment holds no speech is left out."""
+
+    def hear_speaker(number: int) -> "_Speaker":
+        return _Speaker(engine, splits[number], channels, noises, np.random.default_rng(number))
+
+    voiceprints: list[dict[tuple[str, Seconds], list[Voiceprint]]] = []
+    probes: list[Heard] = []
+    for done, speaker in enumerate(in_parallel(hear_speaker, range(len(splits))), 1):
+        if len(speaker.voiceprints) == len(channels) * len(ENROLMENT_SECONDS):
+            probes += [Heard(len(voiceprints), *probe) for probe in speaker.probes]
+            voiceprints.append(speaker.voiceprints)
+        if on_progress:
+            on_progress(done, len(splits))
+    return Simulation(engine, voiceprints, probes)
+
+
+class _Speaker:
+    def __init__(
+        self,
+        engine: Engine,
+        split: Split,
+        channels: Sequence[Channel],
+        noises: Sequence[Noise],
+        random: np.random.Generator,
+    ) -> None:
+        self._engine, self._noises, self._random = engine, noises, random
+        enrolment = _joined(split.enrolment)
+        pools = [(cross, _joined(own)) for cross, own in ((False, split.same), (True, split.cross)) if own]
+        self.voiceprints = {key: value for channel in channels for key, value in self._enrol(enrolment, channel)}
+        self.probes = [probe for channel in channels for probe in self._probe(pools, channel)]
+
+    def _enrol(self, audio: Array, channel: Channel) -> Iterator[tuple[tuple[str, Seconds], list[Voiceprint]]]:
+        for seconds in ENROLMENT_SECONDS:
+            for _attempt in range(10):
+                voice = self._hear(audio, seconds, channel, channel.noise, 10)
+                if voice.description is not None:
+                    clip = Description("", voice.description, voice.profile)
+                    yield (channel.name, seconds), train_voiceprints(self._engine, [clip])
+                    break
+
+    def _probe(
+        self, pools: list[tuple[bool, Array]], channel: Channel
+    ) -> Iterator[tuple[str, bool, Seconds, Decibels, Voice]]:
+        for number in range(channel.probes if pools else 0):
+            cross, audio = pools[number % len(pools)]
+            seconds = self._random.choice(list(PROBE_SECONDS), p=list(PROBE_SECONDS.values()))
+            snr = self._random.choice((5, 10, 15) if channel.noise else SNRS)
+            noise = channel.noise or (
+                self._noises[int(self._random.integers(len(self._noises)))] if snr < np.inf else None
+            )
+            voice = self._hear(audio, seconds, channel, noise, snr)
+            if voice.description is not None:
+                yield channel.name, cross, seconds, snr, voice
+
+    def _hear(self, audio: Array, seconds: Seconds, channel: Channel, noise: Noise | None, snr_db: Decibels) -> Voice:
+        size = round(seconds * RATE)
+        clip = audio[self._random.integers(max(1, len(audio) - size)) :][:size]
+        mixture = stage(
+            clip,
+            noise if clip.any() else None,
+            snr_db,
+            rule=SnrRule.LONG_TERM,
+            room=channel.room,
+            telephone=channel.telephone,
+            seed=int(self._random.integers(1 << 31)),
+        )
+        return Voice.of(find_speech(mixture.recording.blocks()), self._engine)
+
+
+def _joined(entries: Sequence[Entry], most_seconds: Seconds = 120) -> Array:
+    blocks, samples = [], 0
+    for block in (block for entry in entries for block in entry.recording.blocks()):
+        blocks.append(block)
+        if (samples := samples + len(block)) >= most_seconds * RATE:
+            break
+    return np.concatenate(blocks)

@@ -1,0 +1,105 @@
+"""The error to expect in a noise: from a fitted curve, or measured on a gallery's own voices."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from hubbub.audio.mixing import Noise, SnrRule, stage
+from hubbub.gallery import Gallery
+from hubbub.network import DATA
+from hubbub.noise.measures import Measures
+from hubbub.parallel import in_parallel
+from hubbub.roster import Roster, train_voiceprints
+from hubbub.speech import find_speech
+from hubbub.store import Description, Voiceprint
+from hubbub.units import RATE, Array, Decibels
+from hubbub.voice import Voice
+
+MOST_SPEAKERS = 30
+MOST_SECONDS = 60  # of each speaker
+PROBE_SECONDS, MOST_PROBES = 3, 3
+LEAST_PROBES = 60  # with fewer, each is heard in several stretches of the noise
+
+
+def curve_terms(measures: Measures, snr_db: Decibels) -> list[float]:
+    """What the fitted curve reads."""
+    masking = measures.masking(snr_db)
+    return [1, masking, masking**2]
+
+
+@cache
+def _curves() -> dict[str, list[float]]:
+    return json.loads((DATA / "expected_error.json").read_bytes())
+
+
+def typical_family(family: str | None) -> str:
+    """The engine whose curve stands for this one."""
+    return family if family and family in _curves() else "campplus"
+
+
+def typical_error(measures: Measures, snr_db: Decibels, family: str) -> float:
+    """The share of 3 s clips that miss their name, among 49 enrolled speakers heard on another day."""
+    return float(1 / (1 + np.exp(-np.dot(_curves()[family], curve_terms(measures, snr_db)))))
+
+
+def snr_needed(snrs: Sequence[Decibels], errors: Sequence[float], wanted: float) -> Decibels | None:
+    """The lowest SNR from which the error stays at `wanted` or under. `snrs` fall; None if even the first fails."""
+    worst = np.maximum.accumulate(errors)
+    if not (good := int((worst <= wanted).sum())):
+        return None
+    if good == len(snrs):
+        return snrs[-1]
+    return round(float(np.interp(wanted, worst[good - 1 : good + 1], snrs[good - 1 : good + 1])), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class OwnVoices:
+    """A gallery's speakers, enrolled anew without the end of their audio, which serves as probes."""
+
+    roster: Roster
+    probes: list[tuple[str, Array]]
+
+    @staticmethod
+    def of(gallery: Gallery) -> "OwnVoices | None":
+        """None if no speaker has audio to spare."""
+        if not gallery.speakers():
+            return None
+        whole = gallery.roster()
+        chosen = whole.names[:: -(-len(whole) // MOST_SPEAKERS)]
+        voiceprints, profiles, probes = whole.voiceprints.copy(), whole.profiles.copy(), []
+        for name, held in zip(chosen, in_parallel(lambda name: _hold_out(gallery, whole, name), chosen), strict=True):
+            if held:
+                (_, voiceprints[whole.names.index(name)], profiles[whole.names.index(name)]), clips = held
+                probes += [(name, clip) for clip in clips]
+        roster = Roster(whole.engine, whole.calibration, whole.names, voiceprints, profiles)
+        return OwnVoices(roster, probes) if probes else None
+
+    def error(self, noise: Noise | None, snr_db: Decibels) -> float:
+        """The share of probes that miss their name; where the gallery can only rank, that are ranked wrongly."""
+
+        def misses(trial: tuple[int, tuple[str, Array]]) -> bool:
+            seed, (name, clip) = trial
+            mixture = stage(clip, noise, snr_db, rule=SnrRule.LONG_TERM, seed=seed)
+            voice = Voice.of(find_speech([mixture.samples]), self.roster.engine)
+            return self.roster.identify(voice, closed_set=bool(self.roster.obstacle)).speaker != name
+
+        repeats = min(6, -(-LEAST_PROBES // len(self.probes))) if noise else 1
+        return float(np.mean(list(in_parallel(misses, enumerate(self.probes * repeats)))))
+
+
+def _hold_out(gallery: Gallery, roster: Roster, name: str) -> tuple[Voiceprint, list[Array]] | None:
+    samples = np.zeros(0, np.float32)
+    for block in (block for audio in gallery.recordings(name) for block in audio.blocks()):
+        if len(samples := np.concatenate([samples, block])) >= MOST_SECONDS * RATE:
+            break
+    size = PROBE_SECONDS * RATE
+    count = min(MOST_PROBES, (len(samples) + size // 2) // (3 * size) or int(len(samples) >= 2 * size))
+    rest, *clips = np.split(samples, [len(samples) - size * n for n in range(count, 0, -1)])
+    clips = [clip for clip in clips if find_speech([clip]).quality.speech_seconds >= 1]
+    voice = Voice.of(find_speech([rest]), roster.engine)
+    if not clips or voice.description is None:
+        return None
+    return train_voiceprints(roster.engine, [Description("", voice.description, voice.profile)])[0], clips
