@@ -1,0 +1,146 @@
+"""evaluate, reproduce and calibrate."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hubbub.cli.options import (
+    ENGINES,
+    EngineName,
+    FalseAccept,
+    GalleryPath,
+    Rule,
+    Seed,
+    Telephone,
+    open_gallery,
+    parse_snrs,
+)
+from hubbub.cli.output import notice, print_table, progress, say
+from hubbub.errors import InputError
+
+CORPORA = "Speaker folders, a CSV, LibriSpeech, TIMIT, word_speaker_repetition files or a Kaldi data folder."
+
+Corpus = Annotated[Path, typer.Argument(help=CORPORA)]
+Noises = Annotated[
+    list[str] | None, typer.Option("--noise", metavar="FILE_OR_FOLDER", help="Or white or pink. May be repeated.")
+]
+Engines = Annotated[list[str] | None, typer.Option("--engine", help=f"{ENGINES}. May be repeated.")]
+Output = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="An interrupted run resumes from it.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+
+
+def evaluate(
+    corpus: Corpus,
+    output: Output,
+    noise: Noises = None,
+    snr: Annotated[str | None, typer.Option(help="By default clean,20,10,0; without --noise, clean.")] = None,
+    engine: Engines = None,
+    enrol_seconds: Annotated[float, typer.Option(help="Of audio per speaker.")] = 24,
+    probe_seconds: Annotated[float, typer.Option(help="Where no recording is this long, whole ones serve.")] = 3,
+    probes: Annotated[int, typer.Option(help="The most per speaker, of each kind.")] = 6,
+    strangers: Annotated[float, typer.Option(help="The share of speakers left unenrolled.", show_default="1/3")] = 1
+    / 3,
+    room: Annotated[list[str] | None, typer.Option(help="Impulse responses that the probes take in turn.")] = None,
+    telephone: Telephone = False,
+    enrolment: Annotated[str, typer.Option(help="clean; matched to each noise and SNR; or multi, in all.")] = "clean",
+    rule: Rule = "segment",
+    false_accept: FalseAccept = 0.01,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+) -> None:
+    """Measure how each noise and SNR hurts each engine, and write a report."""
+    from hubbub.lab import experiment
+    from hubbub.lab.records import engine_label
+    from hubbub.noise.report import snr_label
+
+    with progress("Evaluating") as advance:
+        run = experiment.evaluate(
+            corpus,
+            noise=noise or (),
+            snr=parse_snrs(snr or ("clean,20,10,0" if noise else "clean")),
+            engine=engine or experiment.Settings.engine,
+            room=room or (),
+            output=output,
+            scheduler=scheduler,
+            on_progress=advance,
+            enrol_seconds=enrol_seconds,
+            probe_seconds=probe_seconds,
+            probes=probes,
+            strangers=strangers,
+            telephone=telephone,
+            enrolment=enrolment,
+            rule=rule,
+            false_accept=false_accept,
+            seed=seed,
+        )
+    for speaker, reason in run.scores.plan.left_out:
+        notice(f"Left out, {speaker}: {reason}.")
+    rows = [
+        [engine_label(row.engine, run.scores.engines), row.session, snr_label(row.condition.snr_db)]
+        + [f"{row.metrics[name]:.1f}" for name in ("error", "missed", "strangers_named", "eer")]
+        for row in run.rows
+        if row.condition in run.scores.pooled
+    ]
+    print_table(("Engine", "Session", ">SNR", ">Error, %", ">Missed, %", ">Strangers named, %", ">EER, %"), rows)
+    say(f"The report is {output / 'report.html'}")
+
+
+def reproduce(
+    paper: Annotated[str, typer.Argument(metavar="santana|openshaw")],
+    corpus: Corpus,
+    output: Output,
+    noise: Noises = None,
+    engine: Engines = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+) -> None:
+    """Run a paper's experiments, and test each of its findings.
+
+    Beside the paper's recogniser run builtin and CAM++, or those given with --engine.
+    """
+    from hubbub.lab import papers
+
+    with progress("Reproducing") as advance:
+        options = {"noise": noise or (), "engine": engine or ()}
+        findings = papers.reproduce(
+            paper, corpus, output=output, seed=seed, scheduler=scheduler, on_progress=advance, **options
+        )
+    print_table(("The paper finds", "Here", "Evidence"), findings)
+    say(f"The report is {output / 'report.html'}")
+
+
+def calibrate(
+    corpus: Annotated[Path | None, typer.Argument(help=CORPORA)] = None,
+    noise: Noises = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to the shipped calibration.")] = False,
+    engine: EngineName = None,
+    gallery: GalleryPath = None,
+) -> None:
+    """Fit the decision to your own site or model, and store it in the gallery.
+
+    It needs 8 or more speakers with two or more recordings each; they need not be enrolled. Give --noise recordings of
+    the site's own noise, if you have them.
+    """
+    from hubbub.audio.mixing import Noise
+    from hubbub.corpus import expand, read_corpus
+    from hubbub.lab import calibration
+
+    if bool(corpus) == reset:
+        raise InputError("Give a corpus to calibrate on, or --reset")
+    with open_gallery(gallery, create=bool(engine), engine=engine) as opened:
+        if corpus is None:
+            opened.set_calibration(None)
+            say("The gallery has no calibration of its own now.")
+            return
+        noises = [Noise.load(file) for file in expand(noise or ())]
+        with progress("Calibrating") as advance:
+            fitted = calibration.calibrate(opened.roster().engine, read_corpus(corpus), noises, advance)
+        opened.set_calibration(fitted.calibration)
+    rows = [
+        (when, *((f"{100 * e.strangers_named:.1f} %", f"{100 * e.missed:.1f} %") if e else ("names nobody", "100 %")))
+        for when, e in (("Before", fitted.before), ("After", fitted.after))
+    ]
+    print_table(("Held-out speakers", ">Strangers named (aim: 1 %)", ">Names missed"), rows)
+    say(f"From {fitted.probes} clips of {fitted.speakers} speakers: 0.6 to 30 s, clean and down to 0 dB.")
+    say("The gallery now uses it; `hubbub calibrate --reset` undoes that.")

@@ -1,0 +1,6 @@
+"""hubbub over HTTP, WebSocket and the Wyoming protocol. Importing this needs the extra `server`."""
+
+from hubbub.errors import require
+
+for _module in ("fastapi", "python_multipart", "uvicorn", "websockets", "wyoming"):
+    require(_module, "server")

@@ -1,0 +1,115 @@
+"""Who may ask, and how much: checked before any body is read."""
+
+import hmac
+from collections import Counter
+from collections.abc import Iterable
+
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hubbub import limits
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+POLICY = "default-src 'self'; img-src 'self' data:; media-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'"
+HEADERS = {
+    "Content-Security-Policy": POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-store",
+}
+MOST_JSON_BYTES = 1 << 20
+
+
+class Guard:
+    """The page's own files, the schema and /healthz hold no user's data; everything else needs the token."""
+
+    def __init__(self, app: ASGIApp, token: str, hosts: Iterable[str]) -> None:
+        self._app, self._token = app, token.encode()
+        self._hosts = {*LOOPBACK_NAMES, *(host.lower() for host in hosts)}
+        self._open: Counter[str] = Counter()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+        request = HTTPConnection(scope)
+        public = scope["type"] == "http" and scope["method"] in ("GET", "HEAD") and _is_public(scope["path"])
+        if refusal := self._refusal(request, public):
+            await _refuse(scope, receive, send, *refusal)
+            return
+        kind = "public" if public else scope["type"]
+        self._open[kind] += 1
+        try:
+            await self._app(scope, _bounded(receive, _most_bytes(request)), _with_headers(send))
+        finally:
+            self._open[kind] -= 1
+
+    def _refusal(self, request: HTTPConnection, public: bool) -> tuple[int, str] | None:
+        headers, live = request.headers, request.scope["type"] == "websocket"
+        host = headers.get("host", "").lower()
+        name = (host if host.endswith("]") or ":" not in host else host.rpartition(":")[0]).strip("[]")
+        # A page on another site can point a name of its own at this address.
+        if name not in self._hosts and name != (request.scope.get("server") or [None])[0]:
+            return 403, "This server does not go by that name. To allow it, start the server with --allow-host."
+        if headers.get("origin", f"//{host}").lower().partition("//")[2] != host:
+            return 403, "Pages from other sites may not call this server."
+        if public:
+            return None
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        # A browser cannot set headers on a WebSocket.
+        token = token.strip() if scheme.lower() == "bearer" else request.query_params.get("token", "") * live
+        if not hmac.compare_digest(token.encode(errors="replace"), self._token):
+            return 401, "The token is missing or wrong. Send the header: Authorization: Bearer TOKEN."
+        if (length := headers.get("content-length", "")).isdecimal() and float(length) > _most_bytes(request):
+            return 413, _too_large(_most_bytes(request))
+        if self._open[request.scope["type"]] >= (limits.MOST_LIVE_CONNECTIONS if live else limits.MOST_QUEUED_REQUESTS):
+            return 503, f"The server is at its limit of {'live connections' if live else 'waiting requests'}."
+        return None
+
+
+def _is_public(path: str) -> bool:
+    return path in ("/", "/healthz", "/openapi.json") or path.startswith(("/static/", "/samples/"))
+
+
+def _most_bytes(request: HTTPConnection) -> int:
+    """An upload waits on the disk; any other body is held in memory."""
+    uploads = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
+    return limits.MOST_UPLOAD_BYTES if uploads and request.scope.get("method") == "POST" else MOST_JSON_BYTES
+
+
+def _too_large(most: int) -> str:
+    return f"The body is larger than the limit of {most >> 20} MB. Send audio as a multipart field called file."
+
+
+async def _refuse(scope: Scope, receive: Receive, send: Send, status: int, detail: str) -> None:
+    if scope["type"] == "websocket":
+        await send({"type": "websocket.close", "code": 1008, "reason": detail})
+        return
+    extra = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
+    await JSONResponse({"detail": detail}, status, HEADERS | extra)(scope, receive, send)
+
+
+def _bounded(receive: Receive, most: int) -> Receive:
+    """For bodies that declare no length."""
+    received = 0
+
+    async def counting() -> Message:
+        nonlocal received
+        message = await receive()
+        if (received := received + len(message.get("body", b""))) > most:
+            raise HTTPException(413, _too_large(most))
+        return message
+
+    return counting
+
+
+def _with_headers(send: Send) -> Send:
+    async def sending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            MutableHeaders(scope=message).update(HEADERS)
+        await send(message)
+
+    return sending

@@ -1,0 +1,68 @@
+"""Opening the ports, and running until Ctrl-C."""
+
+import asyncio
+import socket
+import ssl
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import uvicorn
+from fastapi import FastAPI
+
+from hubbub import limits
+from hubbub.errors import InputError
+from hubbub.server.assistant import Assistant
+
+EVERY_ADDRESS = ("0.0.0.0", "::", "")
+
+
+def bind(host: str, port: int) -> socket.socket:
+    try:
+        family, kind, protocol, _, address = min(socket.getaddrinfo(host or "0.0.0.0", port, type=socket.SOCK_STREAM))
+        # asyncio turns off Nagle's delay only on sockets that name their protocol.
+        return socket.socket(
+            family, kind, protocol, socket.create_server(address, family=family, backlog=2048).detach()
+        )
+    except (OSError, UnicodeError) as error:
+        cause = f"Port {port} of {host} cannot be opened: {getattr(error, 'strerror', error)}"
+        raise InputError(cause, "Choose another port or --host") from error
+
+
+def link(host: str, listening: socket.socket, token: str, secure: bool) -> str:
+    name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
+    return f"{'https' if secure else 'http'}://{name}:{listening.getsockname()[1]}/?token={quote(token, safe='')}"
+
+
+def configure(app: FastAPI, certificate: Path | None, key: Path | None) -> uvicorn.Config:
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,  # addresses hold names, and a WebSocket's holds the token
+        proxy_headers=False,
+        server_header=False,
+        ws_max_size=limits.MOST_LIVE_MESSAGE_BYTES,
+        ws_per_message_deflate=False,
+        timeout_keep_alive=65,
+        timeout_graceful_shutdown=3,
+        ssl_certfile=certificate,
+        ssl_keyfile=key,
+    )
+    try:
+        config.load()
+    except (ssl.SSLError, OSError) as error:
+        raise InputError(f"The certificate or its key cannot be used ({error})", "Give both as PEM files") from error
+    return config
+
+
+def run(config: uvicorn.Config, http: socket.socket, wyoming: tuple[Assistant, socket.socket] | None) -> None:
+    async def serve() -> None:
+        proxy = wyoming and await asyncio.start_server(wyoming[0].serve, sock=wyoming[1])
+        try:
+            await uvicorn.Server(config).serve([http])
+        finally:
+            if proxy:
+                proxy.close()
+
+    with suppress(KeyboardInterrupt):
+        asyncio.run(serve())
