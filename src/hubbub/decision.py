@@ -26,9 +26,8 @@ MOST_IN_REST = 1000
 FACTORS = (
     "one",
     "score",
-    "rest",  # the other speakers' mean score, times `trust`
-    "rivals",  # the mean of the highest of them, times `trust`
-    "spread",  # the logarithm of their deviation, where scores are not cosines
+    "rivals",  # the mean of the highest scores in the rest of the gallery, times `trust`
+    "spread",  # the logarithm of the rest's deviation, where scores are not cosines
     "likeness",  # the mean cosine between voiceprints, times `trust`
     "trust",  # in the rest of the gallery: 0 with one enrolled, nearly 1 with many
     "log_enrolled",
@@ -56,16 +55,15 @@ def gather(scores: Array, chosen: Array, probes: Array, enrolled: Array, likenes
     trials, count = scores.shape
     score = scores[np.arange(trials), chosen].astype(float)
     rest = _rest(scores, chosen)
-    mean = rest.mean(1) if count > 1 else np.zeros(trials)
-    rivals = rest[:, -max(4, rest.shape[1] // 12) :].mean(1) if count > 1 else mean
+    rivals = rest[:, -max(4, rest.shape[1] // 12) :].mean(1) if count > 1 else np.zeros(trials)
     scale, spread = np.ones(trials), np.zeros(trials)
     if likeness is None:
-        deviation = rest.std(1) + 1e-6
+        mean, deviation = rest.mean(1), rest.std(1) + 1e-6
         scale, spread, likeness = 0.1 / deviation, np.log(deviation), 0
-        score, rivals, mean = (score - mean) * scale, (rivals - mean) * scale, np.zeros(trials)
+        score, rivals = (score - mean) * scale, (rivals - mean) * scale
     trust = (count - 1) / (count + 1)
     values: tuple[Array | float, ...] = (
-        *(1, score, mean * trust, rivals * trust, spread, likeness * trust, trust, np.log(count)),
+        *(1, score, rivals * trust, spread, likeness * trust, trust, np.log(count)),
         *(probes[:, profile.CLARITY], np.clip(probes[:, profile.SNR], -5, 20) / 20),
         *(_brevity(probes), probes[:, profile.NARROWNESS]),
         *(1 - enrolled[:, profile.CLARITY], _brevity(enrolled), enrolled[:, profile.NARROWNESS]),

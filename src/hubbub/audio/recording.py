@@ -60,11 +60,14 @@ class Recording:
 
     def read(self, rate: int = RATE) -> Array:
         """All of it at once, for work that cannot be done in blocks."""
+        with self._named_errors():
+            header = self._header() if isinstance(self.source, str | os.PathLike) else None
         blocks, samples = [], 0
+        declared = min(header[1], self.end or header[1]) - self.start if header else 0
         for block in self.blocks(rate):
             blocks.append(block)
             samples += len(block)
-            if samples > limits.MOST_HOURS_IN_MEMORY * 3600 * rate:
+            if max(declared, samples / rate) > limits.MOST_HOURS_IN_MEMORY * 3600:
                 cause = f"{self.label}: this job holds its audio in memory, up to {limits.MOST_HOURS_IN_MEMORY} hours"
                 raise AudioError(cause, "Give it an excerpt")
         return np.concatenate(blocks)

@@ -38,6 +38,7 @@ class NeuralEngine:
     identity: str
     fingerprint: str
     family: str | None = None
+    projection: Array | None = None  # plays down the directions in which rooms, noise and mood move an embedding
 
     def feed(self, piece: Frames) -> dict[str, Array]:
         """The features that the model was trained on."""
@@ -55,8 +56,9 @@ class NeuralEngine:
         return unit(self.session.run(None, self.feed(piece))[0].ravel())
 
     def describe(self, piece: Frames) -> Array:
-        """The embedding, as long as the seconds of speech behind it."""
-        return self.embed(piece)[None] * np.float32(piece.speech_seconds)
+        """The projected embedding, as long as the seconds of speech behind it."""
+        embedding = self.embed(piece) if self.projection is None else unit(self.embed(piece) @ self.projection)
+        return embedding[None] * np.float32(piece.speech_seconds)
 
     def train(self, description: Array) -> Array:
         return unit(description.sum(0))
@@ -87,6 +89,16 @@ def load_model(path: Path, name: str | None = None) -> NeuralEngine:
 
 @lru_cache(4)
 def _load(path: Path, name: str | None, *_changes: int) -> NeuralEngine:
+    engine = recognise(path, name)
+    if engine.family is None:
+        return engine
+    file = DATA / f"calibration/{engine.family}.npy"
+    fingerprint = f"{engine.fingerprint}/{checksum(file)[:16]}"
+    return replace(engine, projection=np.load(file).astype(np.float32), fingerprint=fingerprint)
+
+
+def recognise(path: Path, name: str | None) -> NeuralEngine:
+    """The model in its fastest faithful form, with its family but no projection."""
     digest = checksum(path)
     labels = (name or str(path), "builtin" if name == "builtin" else digest, f"{digest}/{VERSION}")
     if name == "builtin":

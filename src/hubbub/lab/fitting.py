@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,17 +11,16 @@ from scipy.special import expit
 from hubbub.decision import DEFAULT_FALSE_ACCEPT, Rule, columns
 from hubbub.units import Array
 
-CONDITION_TERMS = (
-    *("one", "trust", "log_enrolled", "likeness", "snr", "brevity", "narrow"),
-    *("enrolled_brevity", "enrolled_noise", "enrolled_narrow", "narrow*enrolled_narrow"),
-    *(f"{a}*{b}" for a in ("likeness", "trust") for b in ("narrow", "enrolled_narrow", "enrolled_noise")),
-    *(f"likeness*{b}" for b in ("trust", "likeness", "snr", "brevity", "enrolled_brevity")),
+CONDITIONS = (
+    *("trust", "likeness", "snr", "brevity", "narrow"),
+    *("enrolled_brevity", "enrolled_noise", "enrolled_narrow"),
 )
+CONDITION_TERMS = ("one", "log_enrolled", *CONDITIONS, *map("*".join, combinations_with_replacement(CONDITIONS, 2)))
 """The bar depends on these alone: on the conditions, and not on how this one probe scored."""
 TERMS = (
     *CONDITION_TERMS,
-    *("score", "score*clarity", "score*brevity", "rest", "rest*trust", "rivals", "rivals*trust", "spread", "clarity"),
-    *(f"{a}*{b}" for a in ("score", "rest", "rivals") for b in ("narrow*enrolled_narrow", "enrolled_noise")),
+    *("score", "score*clarity", "score*brevity", "rivals", "rivals*trust", "spread", "clarity"),
+    *(f"{a}*{b}" for a in ("score", "rivals") for b in ("narrow*enrolled_narrow", "enrolled_noise")),
 )
 STRANGER_SHARE = 0.9  # of the weight, so that the fit is best near a low false-accept rate
 TAIL_RATES = (0.001, 0.003, DEFAULT_FALSE_ACCEPT, 0.03, 0.1, 0.25, 0.5)
@@ -35,6 +35,7 @@ class Trials:
     stranger: Array  # whether the probe's speaker is missing from the gallery
     right: Array  # whether the candidate is the probe's speaker
     enrolled: Array
+    aim: Array  # the share of strangers in such trials that the bar should let through
 
     @staticmethod
     def join(parts: Sequence["Trials"]) -> "Trials":
@@ -50,8 +51,11 @@ def fit_rule(trials: Trials, prior: Rule | None = None, pull: float = 3e-6) -> R
     odds = _minimise(np.column_stack([support, np.ones(len(support))]), _logistic(trials, 0.5), np.array([1, 0]), pull)
     conditions, strangers = terms[trials.stranger, : len(CONDITION_TERMS)], support[trials.stranger]
     start = np.array([prior.bar[term] if prior else 0 for term in CONDITION_TERMS])
-    bar = _minimise(conditions, _pinball(strangers), start, 30 * pull)
-    tail = np.quantile(strangers - conditions @ bar, 1 - np.array(TAIL_RATES))
+    bar = _minimise(conditions, _pinball(strangers, trials.aim[trials.stranger]), start, 30 * pull)
+    # The tail keeps the proportion between the trials' aims.
+    weight = DEFAULT_FALSE_ACCEPT / trials.aim[trials.stranger]
+    order = np.argsort(conditions @ bar - strangers)
+    tail = np.interp(TAIL_RATES, np.cumsum(weight[order]) / len(order), (strangers - conditions @ bar)[order])
     default = TAIL_RATES.index(DEFAULT_FALSE_ACCEPT)
     bar[CONDITION_TERMS.index("one")] += tail[default]
     tail -= tail[default]
@@ -71,13 +75,13 @@ def _logistic(trials: Trials, stranger_share: float) -> Loss:
     return lambda odds: (weight @ np.logaddexp(0, np.where(right, -odds, odds)), weight * (expit(odds) - right))
 
 
-def _pinball(values: Array, softness: float = 0.1) -> Loss:
-    """Least where 1 % of the values lie above the prediction."""
+def _pinball(values: Array, aims: Array, softness: float = 0.1) -> Loss:
+    """Least where the aimed-at share of the values lie above the prediction."""
 
     def loss(prediction: Array) -> tuple[float, Array]:
         excess = values - prediction
-        cost = softness * np.logaddexp(0, excess / softness) - DEFAULT_FALSE_ACCEPT * excess
-        return 10 * cost.mean(), 10 * (DEFAULT_FALSE_ACCEPT - expit(excess / softness)) / len(values)
+        cost = softness * np.logaddexp(0, excess / softness) - aims * excess
+        return 10 * cost.mean(), 10 * (aims - expit(excess / softness)) / len(values)
 
     return loss
 

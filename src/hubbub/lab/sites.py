@@ -7,6 +7,7 @@ import numpy as np
 
 from hubbub.audio.mixing import Noise, SnrRule, stage
 from hubbub.corpus import Entry
+from hubbub.decision import DEFAULT_FALSE_ACCEPT
 from hubbub.engines import Engine
 from hubbub.lab.fitting import Trials
 from hubbub.lab.trials import Split
@@ -70,7 +71,12 @@ class Simulation:
         return everyone.only(members), scores[np.ix_(probes, members)]
 
     def draw(
-        self, members: Array, pool: Array, channels: tuple[str, str], random: np.random.Generator
+        self,
+        members: Array,
+        pool: Array,
+        channels: tuple[str, str],
+        random: np.random.Generator,
+        aim: float = DEFAULT_FALSE_ACCEPT,
     ) -> tuple[Trials, Trials]:
         """Trials of the best candidate and of a claim, in one gallery. Probes and claims come from `pool`."""
         eligible = np.isin(self.speaker, pool) & (self.channel == channels[1])
@@ -89,9 +95,8 @@ class Simulation:
 
         def trials(chosen: Array) -> Trials:
             factors, _ = roster.evidence(scores, chosen, self.profiles[probes])
-            return Trials(
-                factors, stranger, is_speaker[np.arange(len(probes)), chosen], np.full(len(probes), len(members))
-            )
+            right = is_speaker[np.arange(len(probes)), chosen]
+            return Trials(factors, stranger, right, np.full(len(probes), len(members)), np.full(len(probes), aim))
 
         return trials(scores.argmax(1)), trials(claims)
 

@@ -5,7 +5,7 @@ voices of earlier chapters; then let each tenth of a second choose among those v
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -15,19 +15,22 @@ from hubbub.decision import check_false_accept
 from hubbub.engines.neural import unit
 from hubbub.parallel import in_parallel
 from hubbub.roster import Roster
-from hubbub.speech import Frames, Quality, analyse_stream
+from hubbub.speech import DEEMPHASIS, Frames, Quality, analyse_stream
 from hubbub.timeline.cast import Cast, Member
 from hubbub.timeline.turns import LEVEL_RATE, Timeline, Turn
 from hubbub.units import FRAME_RATE, Array
 
 # Lengths are in frames.
 CHAPTER = 180 * FRAME_RATE
-WINDOW, HOP, STEP = 150, 50, 10
+WINDOW, HOP, STEP = 120, 40, 10
 LEAST_SPEECH = 25
 LONGEST_SEGMENT = 500
-LONGEST_PAUSE = 100  # within a stretch of talk
+LONGEST_PAUSE = 110  # within a stretch of talk
+BREAK = 30
 MARGIN = 10  # around a stretch of talk
-SWITCH_COST = 0.6  # in cosine times steps; less where nobody speaks
+SWITCH_COST = 1.0  # in cosine times steps; less where nobody speaks
+FAINT, UNCLEAR = 0.03, 0.8  # of the usual level and clarity: a sound that is both is in the background
+NOBODY = 0.4  # of the usual cosine: a sound that is less like every voice is left unlabelled
 MINOR_SECONDS, DISTINCT_ODDS = 3.0, -3.0  # a voice with less speech must be this unlike the others to count
 
 
@@ -47,7 +50,7 @@ def follow(recording: Recording, roster: Roster, false_accept: float) -> Timelin
     spans: list[tuple[int, int, Member]] = []
     levels, origin = [], 0
     for chapter in _chapters(analyse_stream(recording.blocks())):
-        spans += [(origin + start, origin + end, member) for start, end, member in _label(chapter, cast)]
+        spans += [(origin + start, origin + end, member) for start, end, member in _label(_foreground(chapter), cast)]
         peaks = np.maximum(chapter.samples.max(1), -chapter.samples.min(1))
         levels.append(np.maximum.reduceat(peaks, np.arange(0, len(peaks), FRAME_RATE // LEVEL_RATE)))
         origin += len(chapter)
@@ -71,13 +74,15 @@ def _label(chapter: Frames, cast: Cast) -> list[tuple[int, int, Member]]:
     known = list(cast.members)
     cast.admit(map(cast.candidate, in_parallel(cast.hear, filter(_has_speech, segments))))
     _dismiss_minor(cast, known)
-    if not cast.members:
+    if not (cast.members and talks):
         return []
     voices = unit(np.array([member.sample.embedding for member in cast.members]))
+    floor = NOBODY * np.median(np.concatenate([(talk.embeddings @ voices.T).max(1) for talk in talks]))
     return [
         (talk.first + start, talk.first + end, cast.members[index])
         for talk in talks
-        for start, end, index in _choose(talk, voices)
+        for start, end, index in _choose(talk, voices, floor)
+        if index < len(voices)
     ]
 
 
@@ -89,25 +94,44 @@ def _drowned(frames: Frames) -> bool:
     return Quality.of(frames[frames.near_speech()]).drowned
 
 
-def _stretches(chapter: Frames) -> Iterator[tuple[int, int]]:
+def _foreground(chapter: Frames) -> Frames:
+    """Without what the mask takes for speech in babble, in rustling, or from the next room."""
     speaking = chapter.speaking.copy()
     for first in range(0, len(chapter), 4 * FRAME_RATE):
         if _drowned(chapter[first : first + 4 * FRAME_RATE]):
             speaking[first : first + 4 * FRAME_RATE] = False
+    if speaking.any():
+        levels, shares = np.einsum("tb,tb,b->t", chapter.power, chapter.share, DEEMPHASIS), chapter.share.mean(1)
+        loud, clear = np.quantile(levels[speaking], 0.9), np.quantile(shares[speaking], 0.9)
+        for run in _runs(speaking, gap=10):
+            if np.quantile(levels[run], 0.9) < loud * FAINT and np.quantile(shares[run], 0.9) < clear * UNCLEAR:
+                speaking[run] = False
+    return replace(chapter, speaking=speaking)
+
+
+def _runs(speaking: Array, gap: int) -> list[Array]:
     spoken = np.flatnonzero(speaking)
-    for run in np.split(spoken, np.flatnonzero(np.diff(spoken) > LONGEST_PAUSE) + 1):
+    return np.split(spoken, np.flatnonzero(np.diff(spoken) > gap) + 1)
+
+
+def _stretches(chapter: Frames) -> Iterator[tuple[int, int]]:
+    for run in _runs(chapter.speaking, LONGEST_PAUSE):
         if len(run) >= LEAST_SPEECH:
             yield max(0, int(run[0]) - MARGIN), min(len(chapter), int(run[-1]) + 1 + MARGIN)
 
 
 def _glance(first: int, frames: Frames, cast: Cast) -> _Talk | None:
     starts = np.linspace(0, max(0, len(frames) - WINDOW), max(1, round((len(frames) - WINDOW) / HOP) + 1)).astype(int)
-    windows = {start: frames[start : start + WINDOW] for start in starts}
-    windows = {start: window for start, window in windows.items() if window.speaking.sum() >= LEAST_SPEECH}
+    # A window stops at a pause, which is where speakers most often change.
+    breaks = np.array([0, *(run[0] - BREAK // 2 for run in _runs(frames.speaking, BREAK)[1:]), len(frames)])
+    after = np.searchsorted(breaks, starts + WINDOW // 2, "right").clip(1, len(breaks) - 1)
+    firsts, ends = np.maximum(starts, breaks[after - 1]), np.minimum(starts + WINDOW, breaks[after])
+    windows = {(first, end): frames[first:end] for first, end in zip(firsts, ends, strict=True)}
+    windows = {span: window for span, window in windows.items() if window.speaking.sum() >= LEAST_SPEECH}
     if not windows:
         return None
     rows = in_parallel(lambda window: cast.separator.describe(window[window.near_speech()]), windows.values())
-    centres = np.array([start + np.flatnonzero(window.speaking).mean() for start, window in windows.items()])
+    centres = np.array([start + np.flatnonzero(window.speaking).mean() for (start, _), window in windows.items()])
     return _Talk(first, frames, np.maximum.accumulate(centres), unit(np.concatenate(list(rows))))
 
 
@@ -137,13 +161,13 @@ def _dismiss_minor(cast: Cast, known: Sequence[Member]) -> None:
                 cast.members.remove(member)
 
 
-def _choose(talk: _Talk, voices: Array) -> Iterator[tuple[int, int, int]]:
-    """The best path through the voices, by Viterbi's algorithm, as (start, end, voice)."""
+def _choose(talk: _Talk, voices: Array, floor: float) -> Iterator[tuple[int, int, int]]:
+    """The best path through the voices, by Viterbi's algorithm, as (start, end, voice). One more is nobody's."""
     starts = np.arange(0, len(talk.frames), STEP)
     spoken = np.add.reduceat(talk.frames.speaking.astype(float), starts) / STEP
-    cosines = voices @ talk.embeddings.T
+    cosines = np.vstack([voices @ talk.embeddings.T, np.full(len(talk.centres), floor)])
     gains = np.array([np.interp(starts + STEP / 2, talk.centres, row) for row in cosines]).T * (0.2 + spoken)[:, None]
-    totals, leaders, stayed = np.zeros(len(voices)), [], []
+    totals, leaders, stayed = np.zeros(len(cosines)), [], []
     for gain, cost in zip(gains, SWITCH_COST * (0.6 + 0.4 * spoken), strict=True):
         leaders.append(leader := totals.argmax())
         stayed.append(totals >= totals[leader] - cost)

@@ -1,0 +1,108 @@
+"""Turn the trained networks in weights/ into the two that the package holds: joined, centred and quantised.
+
+DATA is what pack.py wrote. Run calibrate.py for builtin afterwards.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, compose, helper, numpy_helper
+from onnxruntime.quantization import quantize_dynamic
+
+from hubbub.audio import Recording
+from hubbub.audio.mixing import Noise, SnrRule, stage
+from hubbub.engines.neural import unit
+from hubbub.engines.quantise import quantise
+from hubbub.features import kaldi
+from hubbub.network import DATA, open_network
+from hubbub.parallel import in_parallel
+from hubbub.speech import analyse
+from hubbub.units import Array
+
+WEIGHTS = Path(__file__).parent / "weights"
+RECURRENT_SIZE = 128
+RECURRENT_WEIGHT = 0.8  # of its cosine, against 1 for the ResNet's
+
+Feed = dict[str, Array]
+
+
+def examples(data: Path, noisy: bool) -> list[Feed]:
+    """Three clips by each LibriSpeech speaker."""
+    noises = [Noise.load(path) for path in sorted(data.glob("noise/*"))]
+    feeds = []
+    for number, path in enumerate(sorted(data.glob("speech/librispeech-*"))):
+        for clip in np.array_split(Recording(path, end=9).read(), 3):
+            noise = noises[number % len(noises)] if noisy else None
+            frames = analyse(stage(clip, noise, (0, 10, 40)[len(feeds) % 3], rule=SnrRule.LONG_TERM).samples)
+            feeds.append({"x": kaldi.levelled_log(frames.power)[None], "share": frames.share[None]})
+    return feeds
+
+
+def mean_subtracted(feeds: list[Feed]) -> list[Feed]:
+    return [{"x": feed["x"] - feed["x"].mean(1, keepdims=True)} for feed in feeds]
+
+
+def embed(model: Path, feeds: list[Feed]) -> Array:
+    session = open_network(model)
+    return unit(np.concatenate(list(in_parallel(lambda feed: session.run(None, feed)[0], feeds))))
+
+
+def join(resnet: onnx.ModelProto, recurrent: onnx.ModelProto, mixing: Array, centre: Array) -> onnx.ModelProto:
+    """embedding = [both embeddings, at length 1] @ mixing - centre."""
+    first, second = (compose.add_prefix(m, name).graph for m, name in ((resnet, "resnet/"), (recurrent, "recurrent/")))
+    node = helper.make_node
+    nodes = [
+        node("ReduceMean", ["x"], ["mean"], axes=[1]),
+        node("Sub", ["x", "mean"], ["resnet/x"]),
+        *(node("Identity", [name], [f"recurrent/{name}"]) for name in ("x", "share")),
+        *first.node,
+        *second.node,
+        *(node("LpNormalization", [f"{half}/embedding"], [half], axis=1) for half in ("resnet", "recurrent")),
+        node("Concat", ["resnet", "recurrent"], ["both"], axis=1),
+        node("Gemm", ["both", "mixing", "centre"], ["embedding"], beta=-1.0),
+    ]
+    constants = [numpy_helper.from_array(v.astype(np.float32), k) for k, v in (("mixing", mixing), ("centre", centre))]
+    inputs = [
+        helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", "T", kaldi.BANDS]) for name in ("x", "share")
+    ]
+    output = helper.make_tensor_value_info("embedding", TensorProto.FLOAT, ["N", len(centre)])
+    graph = helper.make_graph(nodes, "builtin", inputs, [output], [*first.initializer, *second.initializer, *constants])
+    return helper.make_model(graph, opset_imports=recurrent.opset_import, ir_version=recurrent.ir_version)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    data = parser.parse_args().data
+    noisy = examples(data, noisy=True)[::7]
+    quantise(
+        (WEIGHTS / "mask.onnx").read_bytes(),
+        mean_subtracted(noisy),
+        DATA / "speech_mask.onnx",
+        weight_bits=7,
+        sums=False,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        resnet, recurrent = Path(folder, "resnet.onnx"), Path(folder, "recurrent.onnx")
+        quantise((WEIGHTS / "resnet.onnx").read_bytes(), mean_subtracted(noisy), resnet, weight_bits=7, sums=True)
+        # The first LSTM reads linear power, whose range eight bits cannot hold.
+        first = next(node.name for node in onnx.load(WEIGHTS / "recurrent.onnx").graph.node if node.op_type == "LSTM")
+        options = {"op_types_to_quantize": ["LSTM"], "per_channel": True, "reduce_range": True}
+        quantize_dynamic(WEIGHTS / "recurrent.onnx", recurrent, nodes_to_exclude=[first], **options)
+        clean = examples(data, noisy=False)
+        halves = embed(resnet, mean_subtracted(clean)), embed(recurrent, clean)
+        size = halves[0].shape[1]
+        mixing = np.zeros((size + halves[1].shape[1], size + RECURRENT_SIZE))
+        mixing[:size, :size] = np.eye(size)
+        mixing[size:, size:] = (
+            np.linalg.svd(halves[1], full_matrices=False)[2][:RECURRENT_SIZE].T * RECURRENT_WEIGHT**0.5
+        )
+        centre = np.hstack(halves).mean(0) @ mixing
+        onnx.save(join(onnx.load(resnet), onnx.load(recurrent), mixing, centre), DATA / "voiceprint.onnx")
+
+
+if __name__ == "__main__":
+    main()
