@@ -14,7 +14,7 @@ from projection import fit_projection, projected
 from hubbub.audio import Recording
 from hubbub.audio.mixing import Noise
 from hubbub.corpus import audio_files, read_corpus
-from hubbub.decision import Calibration
+from hubbub.decision import DEFAULT_FALSE_ACCEPT, Calibration
 from hubbub.engines import open_engine
 from hubbub.engines.neural import open_as_it_is, recognise, reference_clip
 from hubbub.lab.calibration import Errors, fit_calibration, gallery_sizes
@@ -26,9 +26,11 @@ from hubbub.units import Array
 
 PLAIN = "plain"
 FOLDS = 5
-# The studio's strangers also say the enrolled sentences, in the enrolled mood. Holding even them to 1 % would double
-# the misses on any shared microphone.
-AIM_APART, AIM_TOGETHER = 0.009, 0.024
+# The share of strangers to let through, on a microphone each and on one microphone. The studio's strangers also say
+# the enrolled sentences, in the enrolled mood: holding even them to 1 % would double the misses on any shared one.
+# The fit pulls the first kind's bar towards the second's, so that about half of the first aim comes through.
+AIMS = {"campplus": (0.015, 0.024), "builtin": (0.015, 0.014), "gmm": (0.01, 0.01), "vq": (0.01, 0.01)}
+KINDS = ("apart", "together", "both")
 
 
 def make_channels(shared: Path, noises: list[Noise]) -> list[Channel]:
@@ -58,8 +60,9 @@ def draw(fold: Fold, apart: Array, together: Array, random: np.random.Generator)
     """One gallery, of speakers who were recorded `apart`, `together`, or both. Its probes are the fold's."""
     simulation = fold.simulation
     size = random.choice(gallery_sizes(simulation.engine))
-    # One or two voiceprints cannot show whether a microphone is shared, so it is assumed to be.
-    kind = random.choice(["apart", "together", "both"], p=[0.1, 0.9, 0] if size < 3 else [0.58, 0.35, 0.07])
+    # A few voiceprints cannot show whether a microphone is shared, so it is assumed to be.
+    shares = [0.1, 0.9, 0] if size < 3 else [0.25, 0.68, 0.07] if size < 10 else [0.6, 0.33, 0.07]
+    kind = random.choice(KINDS, p=shares)
     speakers = apart if kind == "apart" else together
     pool = speakers[fold.held_out[speakers]]
     inside, *outside = random.permutation(pool)[: 1 + max(2, len(pool) // 3)]
@@ -69,7 +72,8 @@ def draw(fold: Fold, apart: Array, together: Array, random: np.random.Generator)
     other = random.choice(simulation.channel[simulation.channel != PLAIN])
     pairs = [(PLAIN, PLAIN), (other, other), (PLAIN, other), (other, PLAIN)]
     channels = pairs[random.choice(4, p=[0.6, 0.25, 0.1, 0.05])]
-    return simulation.draw(members, pool, channels, random, AIM_APART if kind == "apart" or size < 3 else AIM_TOGETHER)
+    aim = AIMS[simulation.engine.family][int(kind != "apart")] if size >= 10 else DEFAULT_FALSE_ACCEPT
+    return simulation.draw(members, pool, channels, random, aim)
 
 
 def fit(folds: list[Fold], shared_microphone: Array, galleries: int) -> Calibration:

@@ -8,7 +8,7 @@ from hubbub.engines.neural import unit
 from hubbub.lab.sites import Simulation
 from hubbub.units import Array
 
-SHRINKAGE = 1.2  # of the mean variance, added to each direction's
+SHRINKAGE = {"campplus": 1.2, "builtin": 4}  # of the mean variance, added to each direction's
 
 
 def fit_projection(simulation: Simulation, allowed: Array) -> Array:
@@ -22,8 +22,9 @@ def fit_projection(simulation: Simulation, allowed: Array) -> Array:
             if (chosen := own & (settings == setting)).sum() > 2:
                 mean = embeddings[chosen].mean(0)
                 shifts.append(mean - enrolled * (mean @ enrolled))
+    shrinkage = SHRINKAGE[simulation.engine.family]
     variances, directions = np.linalg.eigh(np.transpose(shifts) @ shifts)
-    return (directions / np.sqrt(variances.clip(0) / variances.mean() + SHRINKAGE)).astype(np.float32)
+    return (directions / np.sqrt(variances.clip(0) / variances.mean() + shrinkage)).astype(np.float32)
 
 
 def projected(simulation: Simulation, projection: Array) -> Simulation:

@@ -1,4 +1,4 @@
-"""Turn the trained networks in weights/ into the two that the package holds: joined, centred and quantised.
+"""Turn the trained networks in weights/ into the two that the package holds: joined and quantised.
 
 DATA is what pack.py wrote. Run calibrate.py for builtin afterwards.
 """
@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, compose, helper, numpy_helper
 from onnxruntime.quantization import quantize_dynamic
+from scipy.linalg import block_diag
 
 from hubbub.audio import Recording
 from hubbub.audio.mixing import Noise, SnrRule, stage
@@ -23,8 +24,8 @@ from hubbub.speech import analyse
 from hubbub.units import Array
 
 WEIGHTS = Path(__file__).parent / "weights"
-RECURRENT_SIZE = 128
-RECURRENT_WEIGHT = 0.8  # of its cosine, against 1 for the ResNet's
+RESNET_SIZE, RECURRENT_SIZE = 192, 128
+RECURRENT_WEIGHT = 1.5  # of its cosine, against 1 for the ResNet's
 
 Feed = dict[str, Array]
 
@@ -50,8 +51,11 @@ def embed(model: Path, feeds: list[Feed]) -> Array:
     return unit(np.concatenate(list(in_parallel(lambda feed: session.run(None, feed)[0], feeds))))
 
 
-def join(resnet: onnx.ModelProto, recurrent: onnx.ModelProto, mixing: Array, centre: Array) -> onnx.ModelProto:
-    """embedding = [both embeddings, at length 1] @ mixing - centre."""
+def join(resnet: onnx.ModelProto, recurrent: onnx.ModelProto, mixing: Array) -> onnx.ModelProto:
+    """embedding = [both embeddings, at length 1] @ mixing.
+
+    It is not centred: that would raise the cosines between strangers on any microphone unlike the training data's.
+    """
     first, second = (compose.add_prefix(m, name).graph for m, name in ((resnet, "resnet/"), (recurrent, "recurrent/")))
     node = helper.make_node
     nodes = [
@@ -62,13 +66,13 @@ def join(resnet: onnx.ModelProto, recurrent: onnx.ModelProto, mixing: Array, cen
         *second.node,
         *(node("LpNormalization", [f"{half}/embedding"], [half], axis=1) for half in ("resnet", "recurrent")),
         node("Concat", ["resnet", "recurrent"], ["both"], axis=1),
-        node("Gemm", ["both", "mixing", "centre"], ["embedding"], beta=-1.0),
+        node("MatMul", ["both", "mixing"], ["embedding"]),
     ]
-    constants = [numpy_helper.from_array(v.astype(np.float32), k) for k, v in (("mixing", mixing), ("centre", centre))]
+    constants = [numpy_helper.from_array(mixing.astype(np.float32), "mixing")]
     inputs = [
         helper.make_tensor_value_info(name, TensorProto.FLOAT, ["N", "T", kaldi.BANDS]) for name in ("x", "share")
     ]
-    output = helper.make_tensor_value_info("embedding", TensorProto.FLOAT, ["N", len(centre)])
+    output = helper.make_tensor_value_info("embedding", TensorProto.FLOAT, ["N", mixing.shape[1]])
     graph = helper.make_graph(nodes, "builtin", inputs, [output], [*first.initializer, *second.initializer, *constants])
     return helper.make_model(graph, opset_imports=recurrent.opset_import, ir_version=recurrent.ir_version)
 
@@ -92,16 +96,9 @@ def main() -> None:
         first = next(node.name for node in onnx.load(WEIGHTS / "recurrent.onnx").graph.node if node.op_type == "LSTM")
         options = {"op_types_to_quantize": ["LSTM"], "per_channel": True, "reduce_range": True}
         quantize_dynamic(WEIGHTS / "recurrent.onnx", recurrent, nodes_to_exclude=[first], **options)
-        clean = examples(data, noisy=False)
-        halves = embed(resnet, mean_subtracted(clean)), embed(recurrent, clean)
-        size = halves[0].shape[1]
-        mixing = np.zeros((size + halves[1].shape[1], size + RECURRENT_SIZE))
-        mixing[:size, :size] = np.eye(size)
-        mixing[size:, size:] = (
-            np.linalg.svd(halves[1], full_matrices=False)[2][:RECURRENT_SIZE].T * RECURRENT_WEIGHT**0.5
-        )
-        centre = np.hstack(halves).mean(0) @ mixing
-        onnx.save(join(onnx.load(resnet), onnx.load(recurrent), mixing, centre), DATA / "voiceprint.onnx")
+        main_directions = np.linalg.svd(embed(recurrent, examples(data, noisy=False)), full_matrices=False)[2]
+        mixing = block_diag(np.eye(RESNET_SIZE), main_directions[:RECURRENT_SIZE].T * RECURRENT_WEIGHT**0.5)
+        onnx.save(join(onnx.load(resnet), onnx.load(recurrent), mixing), DATA / "voiceprint.onnx")
 
 
 if __name__ == "__main__":

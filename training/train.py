@@ -83,7 +83,7 @@ def train_recurrent(remix: Remix, net: Recurrent, steps: int, batch: int) -> Non
             x, share, lesson = remix.draw(batch)
         with torch.autocast(DEVICE, torch.bfloat16, enabled=HALF_PRECISION):
             voice = net(x, share)
-        return 100 * (1 - F.cosine_similarity(voice.float(), lesson).mean())
+        return 100 * (1 - F.cosine_similarity(voice.float() - net.centre, lesson).mean())
 
     # The teacher's weights know what our corpora cannot teach: how a voice varies between days. So they move slowly,
     # and end halfway back where they began.

@@ -215,7 +215,7 @@ class Gallery:
 
     def _enroll(self, requests: Sequence[Request], strict: bool) -> list[Enrolment]:
         while True:
-            engine = self._holdings.engine()
+            engine = self.roster().engine  # which also shows damage before anything is added
             applications = list(in_parallel(lambda request: prepare(engine, *request), requests))  # noqa: B023
             if strict and applications[0].errors:
                 raise applications[0].errors[0]

@@ -21,7 +21,10 @@ _thread = threading.local()
 
 
 class _SingleThreadedBlas:
-    """BLAS's own threads would spin on the workers' cores. Its limit is global, so the last user restores it."""
+    """BLAS's own threads would spin on the workers' cores, and would round a single call unlike a batch.
+
+    Its limit is global, so the last user restores it.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -58,7 +61,8 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     items = iter(items)
     first = list(islice(items, 2))
     if len(first) < 2 or WORKERS == 1 or getattr(_thread, "is_worker", False):
-        yield from map(function, chain(first, items))
+        with _single_threaded_blas():
+            yield from map(function, chain(first, items))
         return
     pending: deque[Future[Result]] = deque()
     with _single_threaded_blas(), ThreadPoolExecutor(WORKERS, initializer=become_worker) as pool:

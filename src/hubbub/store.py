@@ -105,8 +105,8 @@ class Store:
     def writing(self) -> Iterator[None]:
         """Everything or nothing."""
         with self._transaction("IMMEDIATE"):
-            self._writes += 1
             yield
+            self._writes += 1
 
     def revision(self) -> tuple[bool, int, int]:
         """Differs after any write, by any process."""
@@ -210,7 +210,9 @@ class Store:
             return [], np.zeros(0), np.zeros(0)
         found, values, profiles = [], bytearray(), bytearray()
         for name, voiceprint, profile in self._db.execute(
-            "SELECT name, voiceprint, profile FROM voiceprints JOIN speakers ON speaker = id WHERE word = ?", (word,)
+            "SELECT name, CAST(voiceprint AS BLOB), CAST(profile AS BLOB)"
+            " FROM voiceprints JOIN speakers ON speaker = id WHERE word = ?",
+            (word,),
         ):
             found.append(name)
             values += voiceprint
@@ -251,7 +253,7 @@ class Store:
                 raise GalleryError(f"{path} is not a file", "A gallery is one file, such as voices.db")
             stand_in, self._db = self._db, self._connect(f"{path.resolve().as_uri()}?mode=rw")
             try:
-                self._on_disk = self._check_format() or (create and self._initialise(path))
+                self._on_disk = self._check_format(path) or (create and self._initialise(path))
             finally:
                 if not self._on_disk:
                     self._db, stand_in = stand_in, self._db
@@ -259,13 +261,14 @@ class Store:
         except OSError as error:
             raise GalleryError(f"The gallery {path} cannot be opened: {error.strerror}", "Choose another") from error
 
-    def _check_format(self) -> bool:
+    def _check_format(self, path: Path) -> bool:
         """False for a file with nothing in it yet."""
         application, version, tables = self._db.execute(
             "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)"
             " FROM pragma_application_id, pragma_user_version"
         ).fetchone()
-        if not (application or version or tables):
+        # SQLite takes a file of one byte for an empty one.
+        if not (application or version or tables or path.stat().st_size == 1):
             return False
         if application != APPLICATION_ID:
             raise self._no_gallery()
@@ -275,13 +278,11 @@ class Store:
         return True
 
     def _initialise(self, path: Path) -> bool:
-        if path.stat().st_size == 1:  # SQLite takes a file of one byte for an empty one
-            raise self._no_gallery()
         path.chmod(0o600)
         self._db.execute("PRAGMA auto_vacuum = FULL")
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
-            if not self._check_format():  # another process may have been quicker
+            if not self._check_format(path):  # another process may have been quicker
                 self._create_tables()
         return True
 

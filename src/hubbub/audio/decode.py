@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from typing import IO, Any
 
 import numpy as np
@@ -53,27 +53,6 @@ def read_header(file: IO[bytes]) -> tuple[int, Seconds] | None:
     with sound:
         _check_header(sound, head)
         return sound.samplerate, sound.frames / sound.samplerate
-
-
-def decode_wav_stream(stream: IO[bytes]) -> Iterator[Block]:
-    """A WAV stream as it arrives; the length in its header is ignored."""
-    import av
-
-    options = {"ignore_length": "1", "probesize": "32", "analyzeduration": "1", "max_size": "4096"}
-    try:
-        with av.open(stream, "r", format="wav", options=options, buffer_size=4096) as container:
-            yield from _as_floats(container.decode(audio=0), frame_size=None)
-    except av.FFmpegError as error:
-        raise AudioError("the stream is not WAV", "Make one with: ffmpeg -i INPUT -f wav -") from error
-
-
-def decode_pcm(data: bytes, width: int, channels: int) -> Array:
-    """[frames, channels] from signed little-endian samples of `width` bytes."""
-    if width not in (1, 2, 3, 4) or channels < 1 or len(data) % (width * channels):
-        raise AudioError(f"{len(data)} bytes are not whole frames of {channels} channels and {width} bytes a sample")
-    words = np.zeros((len(data) // width, 4), np.uint8)
-    words[:, 4 - width :] = np.frombuffer(data, np.uint8).reshape(-1, width)
-    return (words.view("<i4") / 2**31).astype(np.float32).reshape(-1, channels)
 
 
 def skip(blocks: Iterator[Block], seconds: Seconds) -> Iterator[Block]:
@@ -195,27 +174,22 @@ def _decode_with_ffmpeg(file: IO[bytes], counts_frames: bool) -> Iterator[Block]
                     yield from stream.decode(packet)
 
         try:
-            yield from _as_floats(frames(), frame_size=BLOCK_FRAMES)
+            yield from _as_floats(frames())
         except av.FFmpegError as error:
             raise _cut_off(f"decoding fails after {reached:.1f} s") from error
         if reached < declared * 0.99 - 0.25:
             raise _cut_off(f"it ends at {reached:.1f} s of {declared:.1f} s")
 
 
-def _as_floats(frames: Iterator[Any], frame_size: int | None) -> Iterator[Block]:
+def _as_floats(frames: Iterator[Any]) -> Iterator[Block]:
     import av
 
     # Joined files and broadcasts change their layout midway, and a resampler serves one layout.
     for (rate, channels, _), run in groupby(frames, lambda f: (f.sample_rate, f.layout.nb_channels, f.format.name)):
-        resampler = av.AudioResampler(format="flt", frame_size=frame_size)
-        for frame in _flushed(run):
+        resampler = av.AudioResampler(format="flt", frame_size=BLOCK_FRAMES)
+        for frame in chain(run, [None]):
             for floats in resampler.resample(frame):
                 yield np.asarray(floats.to_ndarray()).reshape(-1, channels), rate
-
-
-def _flushed(frames: Iterator[Any]) -> Iterator[Any]:
-    yield from frames
-    yield None
 
 
 class _Nameless:

@@ -4,7 +4,8 @@ import queue
 from collections.abc import Iterator
 from typing import IO
 
-from hubbub.audio.decode import Block, decode_wav_stream
+from hubbub.audio.decode import Block
+from hubbub.audio.raw import decode_wav_stream
 from hubbub.audio.recording import to_mono
 from hubbub.errors import AudioError, require
 from hubbub.units import Array

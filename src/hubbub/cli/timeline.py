@@ -88,7 +88,7 @@ def listen(
     if source not in (None, "-") or (source and device):
         raise InputError("listen takes a --device or -", "For a file, use: hubbub timeline FILE")
     piped = "-" in (source, device)
-    blocks = stream_blocks(sys.stdin.buffer.raw) if piped else microphone_blocks(device)  # type: ignore[union-attr]
+    blocks = stream_blocks(sys.stdin.buffer) if piped else microphone_blocks(device)
     with optional_gallery(gallery, engine) as opened, _meter(not as_json) as show:
         listener, printer = opened.listen(false_accept=false_accept), _TurnPrinter(as_json)
         with suppress(KeyboardInterrupt):

@@ -64,6 +64,8 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}") from error
     if text is None:
         raise InputError(f"{path} is not text in the UTF-8 or UTF-16 encoding", 'Save it as "CSV UTF-8"')
+    if "\0" in str(text):
+        raise InputError(f"{path} is not a text file", 'Save it as "CSV UTF-8"')
     return str(text)
 
 

@@ -24,7 +24,6 @@ TERMS = (
 )
 STRANGER_SHARE = 0.9  # of the weight, so that the fit is best near a low false-accept rate
 TAIL_RATES = (0.001, 0.003, DEFAULT_FALSE_ACCEPT, 0.03, 0.1, 0.25, 0.5)
-LEAST_TAIL_GAP = 0.6  # between the thresholds of neighbouring rates, which few speakers would understate
 
 Loss = Callable[[Array], tuple[float, Array]]
 
@@ -56,10 +55,14 @@ def fit_rule(trials: Trials, prior: Rule | None = None, pull: float = 3e-6) -> R
     weight = DEFAULT_FALSE_ACCEPT / trials.aim[trials.stranger]
     order = np.argsort(conditions @ bar - strangers)
     tail = np.interp(TAIL_RATES, np.cumsum(weight[order]) / len(order), (strangers - conditions @ bar)[order])
-    default = TAIL_RATES.index(DEFAULT_FALSE_ACCEPT)
-    bar[CONDITION_TERMS.index("one")] += tail[default]
-    tail -= tail[default]
-    tail[:default] = np.maximum(tail[:default], LEAST_TAIL_GAP * np.arange(default, 0, -1))
+    if prior:
+        # Few speakers hold few look-alikes, so their tail is taken to be at least as long as the prior's.
+        shape = np.array([prior.threshold(rate) for rate in TAIL_RATES]) - prior.threshold(0.5)
+        tenth = TAIL_RATES.index(0.1)
+        tail = np.maximum(tail, tail[-1] + shape * (tail[tenth] - tail[-1]) / shape[tenth])
+    default = tail[TAIL_RATES.index(DEFAULT_FALSE_ACCEPT)]
+    bar[CONDITION_TERMS.index("one")] += default
+    tail -= default
     return Rule(
         weights=dict(zip(TERMS, weights.round(4).tolist(), strict=True)),
         bar=dict(zip(CONDITION_TERMS, bar.round(4).tolist(), strict=True)),

@@ -10,7 +10,7 @@ import numpy as np
 
 from hubbub.units import Array
 
-RESAMPLES = 300
+RESAMPLES = 500
 TARGET_PRIOR = 0.01
 
 

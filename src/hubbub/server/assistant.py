@@ -18,7 +18,7 @@ from wyoming.event import Event, async_read_event, async_write_event
 
 from hubbub import limits
 from hubbub.audio import Recording
-from hubbub.audio.decode import decode_pcm
+from hubbub.audio.raw import decode_pcm
 from hubbub.errors import AudioError, HubbubError, InputError
 from hubbub.gallery import Gallery
 from hubbub.results import Outcome, Result

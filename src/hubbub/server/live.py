@@ -3,7 +3,7 @@
 from anyio import to_thread
 from fastapi import WebSocket, WebSocketDisconnect
 
-from hubbub.audio.decode import decode_pcm
+from hubbub.audio.raw import decode_pcm
 from hubbub.audio.recording import Converter
 from hubbub.decision import DEFAULT_FALSE_ACCEPT
 from hubbub.errors import AudioError, HubbubError

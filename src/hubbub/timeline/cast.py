@@ -16,7 +16,7 @@ from hubbub.timeline.turns import Turn
 from hubbub.units import Array, Seconds
 from hubbub.voice import Voice
 
-SAME_ODDS = 0.0
+SAME_ODDS = 1.0
 MOST_ROWS = 3000  # of a description that is not an embedding
 
 

@@ -10,7 +10,7 @@ from hubbub.decision import check_false_accept
 from hubbub.features import kaldi
 from hubbub.roster import Roster
 from hubbub.speech import OVERLAP, Frames, Quality, analyse
-from hubbub.timeline.cast import SAME_ODDS, Cast, Member
+from hubbub.timeline.cast import Cast, Member
 from hubbub.timeline.turns import Turn
 from hubbub.units import FRAME_RATE, Array, Decibels, Seconds
 
@@ -23,7 +23,8 @@ PAUSE = 45  # after which the window starts afresh
 LONGEST_PAUSE = 100  # within a turn
 LAG = 175  # a change of speaker is known by then, so earlier time can be reported
 REPORT = 100
-LOYALTY = 1.5  # log odds in favour of whoever is speaking already
+KNOWN_ODDS = 1.0  # that a window is of a voice heard before
+LOYALTY = 0.5  # log odds in favour of whoever is speaking already
 HOPS_TO_SWITCH, HOPS_TO_ADMIT = 2, 4  # to a voice that is known, and to a new one
 MOST_MEMBERS = 64
 
@@ -98,7 +99,7 @@ class Listener:
         self._follow_gallery()
         heard, members = self._cast.candidate(self._cast.hear(window)), self._cast.members
         odds = self._cast.affinities(heard, members) + [LOYALTY * (member is self._current) for member in members]
-        guess = members[odds.argmax()] if members and odds.max() > SAME_ODDS else None
+        guess = members[odds.argmax()] if members and odds.max() > KNOWN_ODDS else None
         if guess and guess is self._current:
             self._challenges = []
             self._learn(guess, heard)
