@@ -1,0 +1,140 @@
+"""hubbub beside other tools, in one run."""
+
+import importlib
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from timing import seconds, show
+
+import hubbub
+from hubbub.audio.mixing import Noise, stage
+from hubbub.corpus import audio_files, read_corpus
+from hubbub.features import mfcc, plp
+from hubbub.lab.trials import make_plan
+from hubbub.speech import find_speech
+from hubbub.store import Store, Voiceprint
+from hubbub.units import RATE, Array
+from hubbub.voice import Voice
+
+
+def yardstick(shared: Path, work: Path) -> None:
+    """The shared yardstick, with one more peer: sherpa-onnx as two workers of one thread each."""
+    sys.path.insert(0, str(shared / "tools"))
+    tool = importlib.import_module("yardstick")
+
+    def two_workers(model: str, folder: Path, probes: list) -> list:
+        import sherpa_onnx
+
+        extractor = sherpa_onnx.SpeakerEmbeddingExtractor(sherpa_onnx.SpeakerEmbeddingExtractorConfig(model, 1))
+
+        def embed(path: Path) -> Array:
+            stream = extractor.create_stream()
+            stream.accept_waveform(RATE, tool.read(path))
+            stream.input_finished()
+            return (vector := np.array(extractor.compute(stream))) / np.linalg.norm(vector)
+
+        speakers = sorted((folder / "enrol").iterdir())
+        with ThreadPoolExecutor(2) as pool:
+            voices = np.array(list(pool.map(embed, [speaker / "voice.wav" for speaker in speakers])))
+            scores = np.array(list(pool.map(embed, [probe.path for probe in probes]))) @ voices.T
+        return [tool.Answer(speakers[row.argmax()].name, row.max(), row.max() >= 0.6) for row in scores]
+
+    tool.SYSTEMS["sherpa-workers"] = two_workers
+    model = shared / "models/campplus.onnx"
+    systems = [f"{name}:{model}" for name in ("hubbub", "sherpa", "sherpa-workers", "plain")]
+    systems += ["hubbub:builtin", *["resemblyzer"] * bool(find_spec("resemblyzer")), "hubbub:gmm", "paper-gmm"]
+    for arguments in (systems, [*systems[:2], "hubbub:builtin", "--corpus", str(shared / "speech/studio")]):
+        sys.argv = ["yardstick", *arguments]
+        tool.main()
+
+
+def fill(path: Path, engine: str, count: int, clip: Array) -> None:
+    """A gallery of one real speaker, and random voiceprints with no audio."""
+    with hubbub.Gallery(path, engine=engine) as gallery:
+        gallery.enroll("real", clip, sample_rate=RATE)
+        roster = gallery.roster()
+    vectors = np.random.default_rng(0).standard_normal((count - 1, roster.voiceprints.shape[1]), np.float32)
+    store = Store(path)
+    with store.writing():
+        for number, vector in enumerate(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)):
+            store.set_voiceprints(
+                store.add_speaker(f"speaker {number}")[0], [Voiceprint("", vector, roster.profiles[0])]
+            )
+    store.close()
+
+
+def search(shared: Path, work: Path) -> None:
+    """100,000 voiceprints. sherpa-onnx's manager copies its matrix at each addition, so filling it takes minutes."""
+    import sherpa_onnx
+
+    clip = hubbub.Recording(audio_files(shared / "speech/librispeech")[0], end=3).read()
+    for name, engine in (("builtin", "builtin"), ("campplus", str(shared / "models/campplus.onnx"))):
+        fill(path := work / f"large-{name}.db", engine, 100_000, clip)
+        opening = seconds(lambda path=path: hubbub.Gallery(path).roster())
+        roster = hubbub.Gallery(path).roster()
+        voice = Voice.of(find_speech([clip]), roster.engine)
+        print(f"{name}: opens in {show(opening)}, searches in {show(seconds(lambda r=roster, v=voice: r.identify(v)))}")
+    manager, query = sherpa_onnx.SpeakerEmbeddingManager(roster.voiceprints.shape[1]), roster.voiceprints[0].tolist()
+    start = time.perf_counter()
+    for name, vector in zip(roster.names, roster.voiceprints, strict=True):
+        manager.add(name, vector.tolist())
+        if time.perf_counter() - start > 120:
+            break
+    print(f"sherpa-onnx, {manager.num_speakers} voiceprints: {show(seconds(lambda: manager.search(query, 0.6)))}")
+
+
+def cepstra(shared: Path, work: Path) -> None:
+    import librosa
+    import python_speech_features as psf
+    from spafe.features import mfcc as spafe_mfcc
+    from spafe.features import rplp as spafe_plp
+    from spafe.utils.preprocessing import SlidingWindow
+
+    speech = np.concatenate([hubbub.Recording(path).read() for path in audio_files(shared / "speech/librispeech")[:20]])
+    window, sizes = SlidingWindow(0.02, 0.01, "hamming"), {"n_fft": 512, "win_length": 320, "hop_length": 160}
+    jobs: dict[str, Any] = {
+        "MFCC, hubbub": mfcc,
+        "MFCC, librosa": lambda x: librosa.feature.mfcc(y=x, sr=RATE, n_mfcc=13, n_mels=26, window="hamming", **sizes),
+        "MFCC, python_speech_features": lambda x: psf.mfcc(x, RATE, 0.02, 0.01, 13, 26, winfunc=np.hamming),
+        "MFCC, spafe": lambda x: spafe_mfcc.mfcc(x, RATE, 13, window=window, nfilts=26),
+        "PLP, hubbub": plp,
+        "PLP, spafe": lambda x: spafe_plp.plp(x, RATE, 13, window=window),
+    }
+    for name, job in jobs.items():
+        job(speech[:RATE])
+        times = [seconds(lambda x=np.resize(speech, n * RATE), job=job: job(x), 1) for n in (1, 3600)]  # noqa: B008
+        print(f"{name}: 1 s in {show(times[0])}, an hour in {show(times[1])}", flush=True)
+
+
+def grid(shared: Path, work: Path) -> None:
+    """The first paper's grid: 5 noises, 3 SNRs and clean, with and without deltas."""
+    import python_speech_features as psf
+    from sklearn.mixture import GaussianMixture
+
+    corpus, sizes = shared / "speech/librispeech", {"probes": 1, "strangers": 0}
+    noises = [shared / f"noise/test/{name}.flac" for name in ("volvo", "factory", "m109", "white", "babble")]
+    options = {"noise": noises, "snr": ["clean", 10, 15, 20], "engine": ["gmm", "gmm:deltas=2"], **sizes}
+    print(f"hubbub, with its report: {show(seconds(lambda: hubbub.evaluate(corpus, output=work / 'grid', **options)))}")
+
+    def features(samples: Array) -> list[Array]:
+        plain = psf.mfcc(samples, RATE, 0.02, 0.01, 13, 26, ceplifter=0, winfunc=np.hamming)[:, 1:]
+        return [plain, np.hstack([plain[2:], plain[2:] - plain[:-2]])]
+
+    def usual_way() -> list[int]:
+        plan = make_plan(read_corpus(corpus), enrol_seconds=24, probe_seconds=3, seed=0, **sizes)
+        enrolled = [features(np.concatenate([e.recording.read() for e in own])) for own in plan.enrolment.values()]
+        models = [[GaussianMixture(32, covariance_type="diag", random_state=0).fit(x) for x in own] for own in enrolled]
+        conditions = [(None, 0), *((noise, snr) for noise in map(Noise.load, noises) for snr in (10, 15, 20))]
+        return [
+            int(np.argmax([own[kind].score(x) for own in models]))
+            for clip in (probe.entry.recording.read() for probe in plan.probes)
+            for condition in conditions
+            for kind, x in enumerate(features(stage(clip, *condition).samples))
+        ]
+
+    print(f"python_speech_features and scikit-learn: {show(seconds(usual_way))}")
