@@ -81,7 +81,7 @@ def fit_curve(run: Experiment, facts: NoiseFacts, engine: str) -> tuple[list[flo
 
     noises = np.array([condition.noise for condition in conditions])
     gaps = [expit(terms[noises == n] @ fit(noises != n)) - missed[noises == n] for n in run.scores.noises]
-    return fit(weights > 0).round(3).tolist(), 100 * np.abs(gaps).mean()
+    return fit(weights > 0).round(3).tolist(), 100 * float(np.abs(gaps).mean())
 
 
 @figures.styled()

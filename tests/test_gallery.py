@@ -232,3 +232,13 @@ def test_the_gallery_behaves_like_a_dictionary_of_sets(steps):
                 del expected[key]
             assert {s.name.lower(): s.clips for s in gallery.speakers()} == {k: len(v) for k, v in expected.items()}
             assert sorted(name.lower() for name in gallery.roster().names) == sorted(expected)
+
+
+def test_one_call_ranks_a_hundred_speakers():
+    clips = [heard(voice(name, "enrol")[start:][:RATE]) for name in VOICES for start in range(0, 10 * RATE, RATE // 2)]
+    with Gallery(None, engine="vq") as gallery:
+        for number, clip in enumerate(clips):
+            gallery.enroll(str(number), clip)
+        candidates = gallery.identify(clips[77], top=90).candidates
+    assert (len(candidates), candidates[0].speaker) == (90, "77")
+    assert np.diff([candidate.score for candidate in candidates]).max() <= 0

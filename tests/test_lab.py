@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from helpers import RATE, SHARED, VOICES, heard, json_lines, needs_shared, run, voice, write
+from helpers import CAMPPLUS, RATE, SHARED, VOICES, heard, json_lines, needs_shared, run, voice, write
 from hubbub import Gallery, InputError, Recording, demo, evaluate, mix
 from hubbub.corpus import read_corpus
 from hubbub.lab import running
@@ -219,3 +219,12 @@ def test_calibration_makes_an_unknown_model_usable(tmp_path):
         assert np.mean([result.accepted for result in gallery.identify_many(strangers)]) < 0.04
         run("calibrate", "--reset", "--gallery", gallery.path)
         assert not any(gallery.identify_many(probes))
+
+
+@needs_shared
+@pytest.mark.parametrize(("corpus_name", "most"), [("librispeech", 2.5), ("studio", 5)])
+def test_few_strangers_get_a_name_at_the_defaults(corpus_name, most):
+    engines = ["builtin", str(CAMPPLUS)]
+    study = evaluate(SHARED / "speech" / corpus_name, noise="pink", snr=[10], engine=engines, probes=6)
+    assert all(study.metric("strangers_named", engine, 10).value <= most for engine in engines)
+    assert study.metric("missed", engines[1], 10, session="same").value < 10

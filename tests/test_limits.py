@@ -55,7 +55,8 @@ def test_ten_times_the_audio_needs_no_more_memory(family, tmp_path, command):
             while file.frames < minutes * 60 * RATE:
                 file.write(talk)
         # A child's peak starts at its parent's size, so a small process stands between.
-        program = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+        program = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]);"
+        program += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
         line = [sys.executable, "-c", program, *HUBBUB, *command, tmp_path / "long.wav", "--gallery", family]
         peaks.append(int(subprocess.check_output(line).split()[-1]))
     assert peaks[1] < 1.3 * peaks[0]

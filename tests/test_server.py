@@ -138,9 +138,8 @@ def test_live_audio_is_named_in_messages_of_any_size(server):
 def test_uploads_and_live_connections_are_bounded(server, client):
     with socket.create_connection(("127.0.0.1", int(server.url.rpartition(":")[2]))) as raw:
         headers = f"Authorization: Bearer {server.token}\r\nContent-Type: multipart/form-data; boundary=x"
-        raw.sendall(
-            f"POST /v1/identify HTTP/1.1\r\nHost: localhost\r\n{headers}\r\nContent-Length: {limits.MOST_UPLOAD_BYTES + 1}\r\n\r\n".encode()
-        )
+        headers += f"\r\nContent-Length: {limits.MOST_UPLOAD_BYTES + 1}"
+        raw.sendall(f"POST /v1/identify HTTP/1.1\r\nHost: localhost\r\n{headers}\r\n\r\n".encode())
         assert raw.recv(99).startswith(b"HTTP/1.1 413")
     assert client.patch("/v1/speakers/john", content=(b" " * 2**18 for _ in range(5))).status_code == 413
     with ExitStack() as stack, pytest.raises(InvalidStatus):

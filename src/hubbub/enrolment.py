@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
 from hubbub import profile
-from hubbub.audio import Recording
+from hubbub.audio import Audio, Recording
 from hubbub.audio.archive import Take
 from hubbub.engines import Engine
 from hubbub.errors import AudioError
@@ -25,16 +24,8 @@ MOST_RECORDED_SECONDS, MOST_SILENT_SECONDS = 120, 20
 NOISY_DB, NOISY_CLARITY = 10, 0.6
 LEAST_TO_JUDGE = 1.5  # seconds of speech
 MOST_COMPARED = 32  # other clips
+MOST_ROWS = 300  # of a description, to look for a look-alike
 DIFFERENT = 0.15  # the confidence under which a clip is taken for another person's
-
-
-class Audio(Protocol):
-    """A recording, or a clip in another gallery."""
-
-    @property
-    def label(self) -> str: ...
-
-    def blocks(self) -> Iterator[Array]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +101,6 @@ def warnings(
     roster: Roster, name: str, new: Sequence[Clip], earlier: Sequence[Description], speech_seconds: Seconds
 ) -> Iterator[str]:
     """`roster` is the gallery with the new clips in it; `earlier` are the speaker's clips from before."""
-    others = roster.only(np.flatnonzero([other != name for other in roster.names]))
     own = [*(clip.description for clip in new), *earlier]
     for position, clip in enumerate(new):
         quality = clip.voice.quality
@@ -120,12 +110,22 @@ def warnings(
             yield f"{clip.label} seems to hold more than one voice; `hubbub timeline --enroll` takes one of them"
         if quality.speech_seconds < LEAST_TO_JUDGE:
             continue
-        if lookalike := others.identify(clip.voice, false_accept=0.001).speaker:
+        if lookalike := _lookalike(roster, name, clip):
             yield f"{clip.label} sounds like {lookalike}, who is enrolled too"
         if _differs(roster, clip, (own[:position] + own[position + 1 :])[:MOST_COMPARED]):
             yield f"{clip.label} differs from {name}'s other recordings; is it someone else?"
     if new and speech_seconds < ENOUGH_SECONDS and not (roster.engine.by_word and new[0].description.word):
         yield f"{name} has {speech_seconds:.1f} s of speech; {ENOUGH_SECONDS:.0f} s or more gives fewer misses"
+
+
+def _lookalike(roster: Roster, name: str, clip: Clip) -> str | None:
+    rows = clip.description.rows
+    scores = roster.scores(rows[:: -(-len(rows) // MOST_ROWS)])
+    if name not in roster.names or len(scores) < 2:
+        return None
+    own = roster.names.index(name)
+    scores[own] = np.delete(scores, own).min() - 1e-3  # out of the running, but still a plausible score
+    return roster.decide(scores[None], clip.voice.profile[None], top=1, false_accept=0.001)[0].speaker
 
 
 def _differs(roster: Roster, clip: Clip, others: Sequence[Description]) -> bool:

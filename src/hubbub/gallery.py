@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hubbub import names
-from hubbub.audio import Recording, Source
+from hubbub.audio import Audio, Recording, Source
 from hubbub.decision import DEFAULT_FALSE_ACCEPT, Calibration, check_false_accept
 from hubbub.engines import Engine, open_engine
-from hubbub.enrolment import Application, Audio, Clip, prepare, warnings
+from hubbub.enrolment import Application, Clip, prepare, warnings
 from hubbub.errors import AudioError, GalleryError, InputError
 from hubbub.holdings import Holdings, Progress, StoredAudio
+from hubbub.outputs import replacing
 from hubbub.parallel import in_parallel
 from hubbub.results import ClipReport, Enrolment, Outcome, Result
 from hubbub.roster import Roster, train_voiceprints
@@ -129,7 +130,7 @@ class Gallery:
             raise InputError("Nobody is enrolled, so there is nothing to export")
         if os.path.lexists(path):
             raise InputError(f"{path} exists already", "Export to a new file")
-        with Gallery(path) as copy, self._store.reading(), copy._store.writing():
+        with replacing(Path(path)) as draft, Gallery(draft) as copy, self._store.reading(), copy._store.writing():
             copy._store.set(self._store.settings() | {"fingerprint": ""})  # its first use makes the voiceprints
             for name in chosen:
                 speaker, _ = copy._store.add_speaker(name)

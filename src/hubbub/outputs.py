@@ -1,6 +1,7 @@
 """Writing files without harming any."""
 
 import os
+import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ def protect(inputs: Iterable[str | os.PathLike[str] | None], *outputs: Path | No
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A file to write, with the same extension; it takes the name `path` only once it is whole."""
-    draft = path.parent / f".{os.getpid()}-draft{path.suffix}"
+    draft = path.parent / f".draft-{uuid.uuid4().hex}{path.suffix}"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield draft

@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-WORKERS = min(CORES, 16)
+WORKERS = min(CORES + 1, 16)  # one more, to run while another waits for the interpreter
 
 _thread = threading.local()
 

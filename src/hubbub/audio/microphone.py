@@ -11,7 +11,7 @@ from hubbub.errors import AudioError, require
 from hubbub.units import Array
 
 SILENT_SECONDS = 5  # with no block at all, after which the device counts as gone
-INSTEAD = "or pipe in a WAV stream: ffmpeg -i INPUT -f wav - | hubbub listen -"
+INSTEAD = "or work from files; `hubbub listen -` reads a WAV stream from standard input"
 
 
 def stream_blocks(stream: IO[bytes]) -> Iterator[Array]:

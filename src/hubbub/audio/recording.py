@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
-from typing import IO, TypeAlias
+from typing import IO, Protocol, TypeAlias
 
 import numpy as np
 import soxr
@@ -119,6 +119,25 @@ class Recording:
 Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Array | Recording
 
 
+class Audio(Protocol):
+    """A recording, or a clip in a gallery."""
+
+    @property
+    def label(self) -> str: ...
+
+    def blocks(self) -> Iterator[Array]: ...
+
+
+def first_seconds(recordings: Iterable[Audio], seconds: Seconds) -> Array:
+    """The start of several recordings laid end to end; no more of them is decoded."""
+    blocks, wanted = [np.zeros(0, np.float32)], round(seconds * RATE)
+    for block in (block for recording in recordings for block in recording.blocks()):
+        blocks.append(block[:wanted])
+        if (wanted := wanted - len(block)) <= 0:
+            break
+    return np.concatenate(blocks)
+
+
 def to_mono(blocks: Iterable[Block], rate: int = RATE, endless: bool = False) -> Iterator[Array]:
     """Check, downmix and resample a stream of blocks. A live one is `endless`: its length has no limit."""
     seconds = 0.0
@@ -180,8 +199,8 @@ def _seekable(source: object, stack: ExitStack) -> IO[bytes]:
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source)
     if isinstance(source, str | os.PathLike):
-        if "\0" in os.fspath(source):
-            raise AudioError("a path cannot hold a NUL character")
+        if "\0" in os.fspath(source) or source == "":
+            raise AudioError("a path cannot be empty or hold a NUL character")
         source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise AudioError(f"expected a path, bytes, a binary file or a numpy array, not {type(source).__name__}")

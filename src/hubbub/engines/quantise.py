@@ -32,7 +32,8 @@ def quantise(model: bytes, feeds: Iterable[dict[str, Array]], target: Path, *, w
         if node.op_type == "Conv"
         and ((shape := shapes[node.input[1]])[1] == 1 or (shape[2:] == (1,) and 64 in shape[:2]))
     ]
-    logging.disable(logging.WARNING)  # the quantiser gives advice through the root logger
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.WARNING))  # the quantiser gives advice through the root logger
     try:
         quantize_static(
             proto,
@@ -46,4 +47,4 @@ def quantise(model: bytes, feeds: Iterable[dict[str, Array]], target: Path, *, w
             weight_type=QuantType.QInt8,
         )
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(disabled)

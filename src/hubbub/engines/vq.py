@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import ClassVar, Literal
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from hubbub.units import Array, Seconds
 FEATURES = {"mfcc": mfcc, "plp": plp}
 TRIM_DB = 30
 SPLIT = 0.05  # of each cepstrum's deviation
+
+# The lab sets one piece before many sizes of codebook. An entry goes when its piece does.
+_cepstra: WeakKeyDictionary[Frames, dict[tuple[str, float], Array]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,10 @@ class VqEngine(CepstralEngine):
         self.check("offset", 0 <= self.offset <= 1e12, "from 0 to 1e12")
 
     def describe(self, piece: Frames) -> Array:
-        """The cepstra from the first loud frame of speech to the last."""
-        level = np.square(piece.samples).sum(1) * piece.speaking
-        loud = np.flatnonzero(level >= level.max() / 10 ** (TRIM_DB / 10))
-        samples = piece.samples[max(0, loud[0] - 1) : loud[-1] + 2].ravel()
-        return FEATURES[self.features](telephone(samples), TELEPHONE_RATE, offset=self.offset)
+        known, key = _cepstra.setdefault(piece, {}), (self.features, self.offset)
+        if key not in known:
+            known[key] = FEATURES[self.features](telephone(_trimmed(piece)), TELEPHONE_RATE, offset=self.offset)
+        return known[key]
 
     def train(self, description: Array) -> Array:
         """[size, cepstra], by Linde, Buzo and Gray: split every codeword in two, refine, and repeat."""
@@ -54,3 +57,10 @@ class VqEngine(CepstralEngine):
             distances = (norms - 2 * codewords @ frames.T).reshape(len(voiceprints), self.size, -1)
             total += distances.min(1).sum(1, dtype=float) + np.square(frames).sum(dtype=float)
         return -np.log(np.maximum(total / len(description), 1e-6))
+
+
+def _trimmed(piece: Frames) -> Array:
+    """The samples from the first loud frame of speech to the last."""
+    level = np.square(piece.samples).sum(1) * piece.speaking
+    loud = np.flatnonzero(level >= level.max() / 10 ** (TRIM_DB / 10))
+    return piece.samples[max(0, loud[0] - 1) : loud[-1] + 2].ravel()

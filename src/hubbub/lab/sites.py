@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from hubbub.audio import first_seconds
 from hubbub.audio.mixing import Noise, SnrRule, stage
-from hubbub.corpus import Entry
 from hubbub.decision import DEFAULT_FALSE_ACCEPT
 from hubbub.engines import Engine
 from hubbub.lab.fitting import Trials
@@ -20,6 +20,7 @@ from hubbub.voice import Voice
 
 ENROLMENT_SECONDS = {1.5: 0.08, 3: 0.15, 8: 0.27, 24: 0.5}  # each with its share of the galleries
 PROBE_SECONDS = {0.6: 0.07, 1: 0.1, 2: 0.15, 3: 0.42, 5: 0.12, 10: 0.08, 30: 0.06}
+MOST_SECONDS = 120  # of each speaker's audio of each kind
 SNRS = (np.inf, np.inf, np.inf, 20, 10, 10, 5, 0, 0)
 
 
@@ -134,8 +135,12 @@ class _Speaker:
         random: np.random.Generator,
     ) -> None:
         self._engine, self._noises, self._random = engine, noises, random
-        enrolment = _joined(split.enrolment)
-        pools = [(cross, _joined(own)) for cross, own in ((False, split.same), (True, split.cross)) if own]
+        enrolment = first_seconds((entry.recording for entry in split.enrolment), MOST_SECONDS)
+        pools = [
+            (cross, first_seconds((entry.recording for entry in own), MOST_SECONDS))
+            for cross, own in ((False, split.same), (True, split.cross))
+            if own
+        ]
         self.voiceprints = {key: value for channel in channels for key, value in self._enrol(enrolment, channel)}
         self.probes = [probe for channel in channels for probe in self._probe(pools, channel)]
 
@@ -175,12 +180,3 @@ class _Speaker:
             seed=int(self._random.integers(1 << 31)),
         )
         return Voice.of(find_speech(mixture.recording.blocks()), self._engine)
-
-
-def _joined(entries: Sequence[Entry], most_seconds: Seconds = 120) -> Array:
-    blocks, samples = [], 0
-    for block in (block for entry in entries for block in entry.recording.blocks()):
-        blocks.append(block)
-        if (samples := samples + len(block)) >= most_seconds * RATE:
-            break
-    return np.concatenate(blocks)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hubbub.audio import first_seconds
 from hubbub.audio.mixing import Noise, stage
 from hubbub.corpus import Entry
 from hubbub.errors import InputError
@@ -58,13 +59,10 @@ def pick_utterances(entries: Sequence[Entry]) -> list[Array]:
         raise InputError("The distance between speakers needs at least two of them", "Give each a folder of their own")
     utterances = []
     for index in np.linspace(0, len(speakers) - 1, min(SPEAKERS, len(speakers))).round().astype(int):
-        samples = np.zeros(0, np.float32)
-        for block in (b for entry in entries if entry.speaker == speakers[index] for b in entry.recording.blocks()):
-            if len(samples := np.concatenate([samples, block])) >= UTTERANCE_SECONDS * RATE:
-                break
+        samples = first_seconds((e.recording for e in entries if e.speaker == speakers[index]), UTTERANCE_SECONDS)
         if len(samples) < RATE // 4 or not samples.std():
             raise InputError(f"The recordings of {speakers[index]} are silent, or shorter than a quarter of a second")
-        utterances.append(samples[: UTTERANCE_SECONDS * RATE])
+        utterances.append(samples)
     return utterances
 
 

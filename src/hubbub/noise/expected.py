@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from hubbub.audio import first_seconds
 from hubbub.audio.mixing import Noise, SnrRule, stage
 from hubbub.gallery import Gallery
 from hubbub.network import DATA
@@ -77,24 +78,26 @@ class OwnVoices:
         roster = Roster(whole.engine, whole.calibration, whole.names, voiceprints, profiles)
         return OwnVoices(roster, probes) if probes else None
 
+    @property
+    def closed_set(self) -> bool:
+        """Whether errors are of ranking alone, as the papers count them."""
+        return bool(self.roster.obstacle) or not self.roster.engine.embeds
+
     def error(self, noise: Noise | None, snr_db: Decibels) -> float:
-        """The share of probes that miss their name; where the gallery can only rank, that are ranked wrongly."""
+        """The share of probes that miss their name."""
 
         def misses(trial: tuple[int, tuple[str, Array]]) -> bool:
             seed, (name, clip) = trial
             mixture = stage(clip, noise, snr_db, rule=SnrRule.LONG_TERM, seed=seed)
             voice = Voice.of(find_speech([mixture.samples]), self.roster.engine)
-            return self.roster.identify(voice, closed_set=bool(self.roster.obstacle)).speaker != name
+            return self.roster.identify(voice, closed_set=self.closed_set).speaker != name
 
         repeats = min(6, -(-LEAST_PROBES // len(self.probes))) if noise else 1
         return float(np.mean(list(in_parallel(misses, enumerate(self.probes * repeats)))))
 
 
 def _hold_out(gallery: Gallery, roster: Roster, name: str) -> tuple[Voiceprint, list[Array]] | None:
-    samples = np.zeros(0, np.float32)
-    for block in (block for audio in gallery.recordings(name) for block in audio.blocks()):
-        if len(samples := np.concatenate([samples, block])) >= MOST_SECONDS * RATE:
-            break
+    samples = first_seconds(gallery.recordings(name), MOST_SECONDS)
     size = PROBE_SECONDS * RATE
     count = min(MOST_PROBES, (len(samples) + size // 2) // (3 * size) or int(len(samples) >= 2 * size))
     rest, *clips = np.split(samples, [len(samples) - size * n for n in range(count, 0, -1)])

@@ -146,8 +146,8 @@ class NoiseAnalyst:
             snrs = sorted({*self._snrs, 30, -5}, reverse=True)
             errors = {snr: own.error(noise if snr < math.inf else None, snr) for snr in snrs}
             basis = (
-                f"measured with {own.roster.engine.spec} on {len(own.probes)} clips of your own speakers, held out from"
-                " their voiceprints; another day or microphone will be worse"
+                f"measured with {own.roster.engine.spec}{' --closed-set' * own.closed_set} on {len(own.probes)} clips"
+                " of your own speakers, held out from their voiceprints; another day or microphone will be worse"
             )
         else:
             snrs = sorted({*self._snrs, *range(-10, 41)}, reverse=True)

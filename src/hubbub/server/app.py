@@ -42,7 +42,7 @@ def create_app(gallery: Gallery, token: str, hosts: Iterable[str] = ()) -> FastA
     """`hosts` are names that the server goes by, beside localhost and its own address."""
     app = FastAPI(title="hubbub", version=hubbub.__version__, docs_url=None, redoc_url=None)
     # Long jobs wait in a lane of their own, so that they hold up no short one.
-    app.state.gallery, app.state.quick, app.state.slow = gallery, CapacityLimiter(WORKERS + 1), CapacityLimiter(2)
+    app.state.gallery, app.state.quick, app.state.slow = gallery, CapacityLimiter(WORKERS), CapacityLimiter(2)
     app.add_middleware(Guard, token=token, hosts=hosts)
     app.add_exception_handler(HubbubError, _explain)
     app.add_api_route("/healthz", _healthz, methods=["GET"], summary="Is the server up?")

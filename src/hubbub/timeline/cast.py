@@ -16,7 +16,8 @@ from hubbub.timeline.turns import Turn
 from hubbub.units import Array, Seconds
 from hubbub.voice import Voice
 
-SAME_ODDS = 1.0
+SAME_ODDS = 0.3
+STRICTNESS = 1.5
 MOST_ROWS = 3000  # of a description that is not an embedding
 
 
@@ -88,6 +89,9 @@ class Cast:
         embeddings = np.array([other.sample.embedding for other in others])
         profiles = np.array([other.sample.profile for other in others])
         odds = same_voice_odds(self.separator, member.sample.embedding, member.sample.profile, embeddings, profiles)
+        # Those odds allow for another day's recording. Within one, long samples of one voice are far more alike.
+        seconds = np.minimum(profiles[:, profile.SECONDS], member.sample.quality.speech_seconds)
+        odds -= STRICTNESS * np.log(np.clip(seconds / 2, 1, 5))
         if member.name:
             odds += [0 if not other.name else 100 if other.name == member.name else -100 for other in others]
         return odds

@@ -9,7 +9,7 @@ from hubbub.speech import Speech
 from hubbub.timeline.likeness import same_voice_odds
 from hubbub.voice import Voice, describe
 
-DIFFERENT_ODDS = -1.0
+DIFFERENT_ODDS = 1.0  # within one recording, a single voice gets about 4 to 9
 LEAST_SECONDS = 1.8  # of speech in each voice
 
 

@@ -29,7 +29,7 @@ LONGEST_PAUSE = 110  # within a stretch of talk
 BREAK = 30
 MARGIN = 10  # around a stretch of talk
 SWITCH_COST = 1.0  # in cosine times steps; less where nobody speaks
-FAINT, UNCLEAR = 0.03, 0.8  # of the usual level and clarity: a sound that is both is in the background
+FAINT, UNCLEAR = 0.03, 0.8  # of the usual level and clarity: an unclear sound that is faint or brief is no turn
 NOBODY = 0.4  # of the usual cosine: a sound that is less like every voice is left unlabelled
 MINOR_SECONDS, DISTINCT_ODDS = 3.0, -3.0  # a voice with less speech must be this unlike the others to count
 
@@ -104,7 +104,8 @@ def _foreground(chapter: Frames) -> Frames:
         levels, shares = np.einsum("tb,tb,b->t", chapter.power, chapter.share, DEEMPHASIS), chapter.share.mean(1)
         loud, clear = np.quantile(levels[speaking], 0.9), np.quantile(shares[speaking], 0.9)
         for run in _runs(speaking, gap=10):
-            if np.quantile(levels[run], 0.9) < loud * FAINT and np.quantile(shares[run], 0.9) < clear * UNCLEAR:
+            slight = len(run) < LEAST_SPEECH or np.quantile(levels[run], 0.9) < loud * FAINT
+            if slight and np.quantile(shares[run], 0.9) < clear * UNCLEAR:
                 speaking[run] = False
     return replace(chapter, speaking=speaking)
 

@@ -72,7 +72,7 @@ export function setAudio(audio, blob) {
 
 export const clock = (seconds) => `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
 
-export const percent = (share) => `${Math.round(100 * share)} %`;
+export const percent = (share) => `${Math.round(100 * share)}\u00a0%`;
 
 export function showAnswer(element, text, named) {
   if (element.textContent !== text) element.textContent = text;
