@@ -12,10 +12,14 @@ import numpy as np
 from timing import seconds, show
 
 import hubbub
-from hubbub.audio.mixing import Noise, stage
+from hubbub.audio.mixing import Noise, SnrRule, stage
 from hubbub.corpus import audio_files, read_corpus
 from hubbub.features import mfcc, plp
-from hubbub.lab.trials import make_plan
+from hubbub.lab.conditions import CLEAN, Stage, conditions_for
+from hubbub.lab.running import Cell, Setup, run
+from hubbub.lab.scores import Scores
+from hubbub.lab.trials import Plan, Probe, group, make_plan
+from hubbub.lab.workers import Cores
 from hubbub.speech import find_speech
 from hubbub.store import Store, Voiceprint
 from hubbub.units import RATE, Array
@@ -138,3 +142,23 @@ def grid(shared: Path, work: Path) -> None:
         ]
 
     print(f"python_speech_features and scikit-learn: {show(seconds(usual_way))}")
+
+
+def words(shared: Path, work: Path) -> None:
+    """`vq` at size 8 on three repetitions, clean and at 14 dB: the setting of a prototype's table."""
+    names = ("tv", "music", "babble", "volvo", "keys", "white")
+    noises = {name: str(shared / f"noise/test/{name}.flac") for name in names}
+    conditions = conditions_for(noises, [CLEAN.snr_db, 14])
+    for corpus, first_test in (("digits", 10), ("arabic-digits", 3)):
+        tokens = [
+            own
+            for said in group(read_corpus(shared / "speech" / corpus), "speaker").values()
+            for own in group(said, "word").values()
+        ]
+        probes = [Probe(entry, "same") for own in tokens for entry in own[first_test:]]
+        plan = Plan(group((entry for own in tokens for entry in own[:3]), "speaker"), probes, [])
+        cells = [Cell(engine, condition) for engine in ("vq", "vq:offset=1000") for condition in conditions]
+        setup = Setup(cells, Stage.load(noises, [], plan.rates(), True, SnrRule.LONG_TERM, 0))
+        scores = Scores(*run(plan, setup, Cores()), 0)
+        for engine in scores.engines:
+            print(corpus, engine, {c.noise: round(scores.error(engine, c).value, 1) for c in conditions})

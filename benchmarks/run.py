@@ -14,6 +14,7 @@ PARTS = {
     "yardstick": peers.yardstick,
     "search": peers.search,
     "cepstra": peers.cepstra,
+    "words": peers.words,
     "grid": peers.grid,
     "conversations": conversations.follow_all,
     "interfaces": interfaces.table,

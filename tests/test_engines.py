@@ -161,7 +161,8 @@ def test_the_papers_engines_work_through_the_gallery(spec):
         assert results == [twin.identify(heard(voice(name))) for name in VOICES]
         assert any(results)
         assert not gallery.verify("john", heard(voice("cori")))
-        assert {turn.speaker for turn in gallery.timeline(heard(voice("john", "enrol"))).turns} == {"john"}
+        named = next(result.speaker for result in results if result)
+        assert {turn.speaker for turn in gallery.timeline(heard(voice(named))).turns} == {named}
 
 
 def test_the_papers_engines_cannot_compare_two_files():

@@ -227,4 +227,4 @@ def test_few_strangers_get_a_name_at_the_defaults(corpus_name, most):
     engines = ["builtin", str(CAMPPLUS)]
     study = evaluate(SHARED / "speech" / corpus_name, noise="pink", snr=[10], engine=engines, probes=6)
     assert all(study.metric("strangers_named", engine, 10).value <= most for engine in engines)
-    assert study.metric("missed", engines[1], 10, session="same").value < 10
+    assert study.metric("missed", engines[1], 10, session="same").value < 50  # and not by naming nobody

@@ -28,8 +28,8 @@ PLAIN = "plain"
 FOLDS = 5
 # The share of strangers to let through, on a microphone each and on one microphone. The studio's strangers also say
 # the enrolled sentences, in the enrolled mood: holding even them to 1 % would double the misses on any shared one.
-# The fit pulls the first kind's bar towards the second's, so that about half of the first aim comes through.
-AIMS = {"campplus": (0.015, 0.024), "builtin": (0.015, 0.014), "gmm": (0.01, 0.01), "vq": (0.01, 0.01)}
+# The fit pulls the first kind's bar towards the second's, so that less than the first aim comes through.
+AIMS = {"campplus": (0.01, 0.024), "builtin": (0.013, 0.014), "gmm": (0.01, 0.01), "vq": (0.01, 0.01)}
 KINDS = ("apart", "together", "both")
 
 

@@ -1,11 +1,13 @@
 """demo."""
 
+from itertools import cycle
 from typing import Annotated
 
 import typer
 
 from hubbub.cli.output import answer_cell, decibels, percent, print_table, say
 
+NOISY = (("crowd", 10), ("white", 10), ("pink", 10), ("engine", 0), ("crowd", 0), ("engine", 0))
 NEXT = """
 Now with your own recordings:
   hubbub enroll Ana ana.m4a          10 s or more of each person
@@ -33,11 +35,10 @@ def demo(
         say(f"Enrolled {', '.join(ENROLLED)}: synthetic voices, some 13 s each. Now they say new sentences.")
         say()
         scenes = [(name, "none", Recording(clip(voice))) for name, voice in ENROLLED.items()]
-        for snr, noises in ((10, ("crowd", "white", "engine")), (0, ("engine", "crowd", "pink"))):
-            scenes += [
-                (name, f"{noise}, {snr} dB", mix(clip(voice, 2), NOISES[noise], snr).recording)
-                for (name, voice), noise in zip(ENROLLED.items(), noises, strict=True)
-            ]
+        scenes += [
+            (name, f"{noise}, {snr} dB", mix(clip(ENROLLED[name], 2), NOISES[noise], snr).recording)
+            for name, (noise, snr) in zip(cycle(ENROLLED), NOISY)
+        ]
         scenes += [("a stranger", "none", Recording(clip(STRANGER))), ("nobody", "engine", Recording(NOISES["engine"]))]
         results = gallery.identify_many(recording for *_, recording in scenes)
         rows = [

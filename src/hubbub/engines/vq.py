@@ -1,6 +1,8 @@
 """Openshaw, Mason and Oglesby's recogniser: one codebook of telephone-band cepstra per speaker and word."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar, Literal
 from weakref import WeakKeyDictionary
 
@@ -12,7 +14,8 @@ from hubbub.features import mfcc, plp
 from hubbub.speech import Frames
 from hubbub.units import Array, Seconds
 
-FEATURES = {"mfcc": mfcc, "plp": plp}
+# Pre-emphasis does for MFCC what equal loudness does for PLP; without it, the offset would bury the upper formants.
+FEATURES: dict[str, Callable[..., Array]] = {"mfcc": partial(mfcc, preemphasis=0.97), "plp": plp}
 TRIM_DB = 30
 SPLIT = 0.05  # of each cepstrum's deviation
 

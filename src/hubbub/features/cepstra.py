@@ -1,5 +1,6 @@
 """MFCC, PLP and deltas, as Santana et al. and Openshaw et al. use them."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -14,26 +15,28 @@ SPEECH_POWER = 10_000.0
 LEAST_OFFSET = 1e-6  # keeps digital silence finite
 
 
-def mfcc(samples: Array, rate: int = RATE, *, count: int = 12, bands: int = 26, offset: float = 0) -> Array:
+def mfcc(
+    samples: Array, rate: int = RATE, *, count: int = 12, bands: int = 26, offset: float = 0, preemphasis: float = 0
+) -> Array:
     """Mel cepstra c_1 to c_count, [frames, count], of 20 ms Hamming frames that overlap by half.
 
     c_j = sum over k of log(P_k + offset) cos(j (k - 1/2) pi / bands), with P_k the power in mel filter k.
-    The result does not depend on the recording's gain.
+    `preemphasis` is the a of x[n] - a x[n - 1]. The result does not depend on the recording's gain.
     """
     _check(samples, count, bands, offset)
-    power = _levelled(_mel_bank(rate, bands)(samples), offset)
+    power = _levelled(_mel_bank(rate, bands, preemphasis)(samples), offset)
     return np.log(power, out=power) @ _cosines(bands, count)
 
 
 def plp(samples: Array, rate: int = RATE, *, count: int = 12, offset: float = 0) -> Array:
     """Perceptual linear prediction cepstra c_1 to c_count, [frames, count], on the frames of `mfcc`.
 
-    After Hermansky (1990): critical bands about a Bark apart, plus `offset`; equal loudness; a cube root; an
+    After Hermansky (1990): critical bands about a Bark apart; equal loudness, plus `offset`; a cube root; an
     all-pole model of order `count`; and that model's cepstrum.
     """
     bank, loudness = _bark_bank(rate)
     _check(samples, count, len(loudness), offset)
-    auditory = np.cbrt(_levelled(bank(samples), offset) * loudness)
+    auditory = np.cbrt(_levelled(bank(samples) * loudness, offset))
     # The outermost bands reach past 0 Hz and the Nyquist frequency, and take their neighbours' values.
     auditory[:, 0], auditory[:, -1] = auditory[:, 1], auditory[:, -2]
     autocorrelation = _inverse_dft(len(loudness), count) @ auditory.T
@@ -103,8 +106,8 @@ def _fft_size(rate: int) -> int:
 
 
 @lru_cache(16)
-def _mel_bank(rate: int, bands: int) -> FilterBank:
-    return _bank(rate, mel_filters(bands, _fft_size(rate), rate, 0, rate / 2))
+def _mel_bank(rate: int, bands: int, preemphasis: float) -> FilterBank:
+    return replace(_bank(rate, mel_filters(bands, _fft_size(rate), rate, 0, rate / 2)), preemphasis=preemphasis)
 
 
 @lru_cache(16)

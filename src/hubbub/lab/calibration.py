@@ -1,7 +1,7 @@
 """`hubbub calibrate`: fit the decision to a user's own recordings or model, and test it on speakers held out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ GALLERY_SIZES = (1, 2, 3, 5, 10, 20, 35, 50)
 FOLDS = 4
 LEAST_SPEAKERS = 8
 MOST_SPEAKERS = 300
+CAUTION = 3.5  # over the root of the number of speakers: added to the bar, for the look-alikes that they lack
 SITE = "site"
 
 
@@ -81,7 +82,11 @@ def calibrate(
     everyone = random.permutation(count)
 
     def fit(speakers: Array) -> Calibration:
-        return fit_calibration([_draw(simulation, speakers, speakers, random) for _ in range(600)], prior, pull=pull)
+        drawn = [_draw(simulation, speakers, speakers, random) for _ in range(600)]
+        fitted, margin = fit_calibration(drawn, prior, pull=pull), CAUTION / np.sqrt(len(speakers))
+        return Calibration(
+            *(replace(r, bar=r.bar | {"one": r.bar["one"] + margin}) for r in (fitted.best, fitted.claim))
+        )
 
     tests = []
     for held_out in np.array_split(everyone, FOLDS):

@@ -8,6 +8,7 @@ import numpy as np
 
 from hubbub import names, profile
 from hubbub.engines import separator_for
+from hubbub.engines.neural import unit
 from hubbub.results import Result
 from hubbub.roster import Roster
 from hubbub.speech import Frames, Quality
@@ -16,8 +17,7 @@ from hubbub.timeline.turns import Turn
 from hubbub.units import Array, Seconds
 from hubbub.voice import Voice
 
-SAME_ODDS = 0.3
-STRICTNESS = 1.5
+SAME_ODDS = 1.2
 MOST_ROWS = 3000  # of a description that is not an embedding
 
 
@@ -28,17 +28,30 @@ class Sample:
     embedding: Array  # by the separator, as long as its seconds of speech
     description: Array | None  # by the gallery's engine, if that is another
     quality: Quality
+    parts: int = 1
 
     def __add__(self, other: "Sample") -> "Sample":
         rows = None
         if self.description is not None and other.description is not None:
             rows = np.concatenate([self.description, other.description])
             rows = rows[:: -(-len(rows) // MOST_ROWS)]
-        return Sample(self.embedding + other.embedding, rows, self.quality + other.quality)
+        return Sample(self.embedding + other.embedding, rows, self.quality + other.quality, self.parts + other.parts)
 
     @cached_property
     def profile(self) -> Array:
         return profile.of(self.quality)
+
+    @cached_property
+    def whole(self) -> tuple[Array, Array]:
+        """Its embedding and profile, as one long clip."""
+        return unit(self.embedding), self.profile
+
+    @cached_property
+    def typical(self) -> tuple[Array, Array]:
+        """The mean of its parts. Unlike `whole`, that does not grow surer when the same words come again."""
+        mean = self.profile.copy()
+        mean[profile.SECONDS] /= self.parts
+        return self.embedding / self.quality.speech_seconds, mean
 
 
 @dataclass(eq=False)
@@ -82,16 +95,13 @@ class Cast:
     def update(self, member: Member, sample: Sample) -> None:
         member.sample, member.verdict = sample, self.candidate(sample).verdict
 
-    def affinities(self, member: Member, others: Sequence[Member]) -> Array:
+    def affinities(self, member: Member, others: Sequence[Member], whole: bool = False) -> Array:
         """The log odds of being each of the others. Where both are named, the gallery has settled it."""
         if not others:
             return np.zeros(0)
-        embeddings = np.array([other.sample.embedding for other in others])
-        profiles = np.array([other.sample.profile for other in others])
-        odds = same_voice_odds(self.separator, member.sample.embedding, member.sample.profile, embeddings, profiles)
-        # Those odds allow for another day's recording. Within one, long samples of one voice are far more alike.
-        seconds = np.minimum(profiles[:, profile.SECONDS], member.sample.quality.speech_seconds)
-        odds -= STRICTNESS * np.log(np.clip(seconds / 2, 1, 5))
+        (embedding, own), *views = (m.sample.whole if whole else m.sample.typical for m in (member, *others))
+        embeddings, profiles = map(np.array, zip(*views, strict=True))
+        odds = same_voice_odds(self.separator, embeddings @ embedding, own, profiles)
         if member.name:
             odds += [0 if not other.name else 100 if other.name == member.name else -100 for other in others]
         return odds

@@ -98,7 +98,9 @@ class Listener:
     def _judge(self, window: Frames) -> list[Turn]:
         self._follow_gallery()
         heard, members = self._cast.candidate(self._cast.hear(window)), self._cast.members
-        odds = self._cast.affinities(heard, members) + [LOYALTY * (member is self._current) for member in members]
+        odds = self._cast.affinities(heard, members, whole=True) + [
+            LOYALTY * (member is self._current) for member in members
+        ]
         guess = members[odds.argmax()] if members and odds.max() > KNOWN_ODDS else None
         if guess and guess is self._current:
             self._challenges = []

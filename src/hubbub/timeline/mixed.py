@@ -26,5 +26,5 @@ def has_several_voices(engine: Engine, speech: Speech, voice: Voice) -> bool:
     profiles[:, profile.SECONDS] = [sum(speech.pieces[i].speech_seconds for i in end) for end in ends]
     if profiles[:, profile.SECONDS].min() < LEAST_SECONDS:
         return False
-    first, second = (embeddings[end].sum(0) for end in ends)
-    return bool(same_voice_odds(separator, first, profiles[0], second[None], profiles[1:])[0] < DIFFERENT_ODDS)
+    first, second = (unit(embeddings[end].sum(0)) for end in ends)
+    return bool(same_voice_odds(separator, second[None] @ first, profiles[0], profiles[1:])[0] < DIFFERENT_ODDS)

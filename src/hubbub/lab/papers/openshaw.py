@@ -223,7 +223,8 @@ class _Study:
             ["PLP in keys at 20 dB", "over 70", f"{self.error(vq('plp'), keys, 20):.1f}" if keys else "untested"],
         ]
         text = (
-            "All audio passes the telephone band. Neural engines enrol on all words at once and are not told the word."
+            "All audio passes the telephone band. Neural engines enrol on all words at once and are not told the word;"
+            " they call a token with under 0.3 s of speech too short, which counts as an error."
         )
         return Section(
             "Errors", text, [Table("The numbers that the paper states, %", ("", "Paper", "Here"), stated), *tables]
