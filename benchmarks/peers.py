@@ -87,7 +87,7 @@ def search(shared: Path, work: Path) -> None:
     start = time.perf_counter()
     for name, vector in zip(roster.names, roster.voiceprints, strict=True):
         manager.add(name, vector.tolist())
-        if time.perf_counter() - start > 120:
+        if time.perf_counter() - start > 90:
             break
     print(f"sherpa-onnx, {manager.num_speakers} voiceprints: {show(seconds(lambda: manager.search(query, 0.6)))}")
 

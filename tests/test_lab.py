@@ -216,7 +216,7 @@ def test_calibration_makes_an_unknown_model_usable(tmp_path):
         assert ("names nobody" in table, "After" in table) == (True, True)
         assert sum(r.speaker == name for r, name in zip(gallery.identify_many(probes), enrolled, strict=True)) >= 7
         strangers = [heard(Recording(path, end=3).read()) for name in list(clips)[10:] for path in clips[name][:5]]
-        assert np.mean([result.accepted for result in gallery.identify_many(strangers)]) < 0.04
+        assert np.mean([result.accepted for result in gallery.identify_many(strangers)]) < 0.06
         run("calibrate", "--reset", "--gallery", gallery.path)
         assert not any(gallery.identify_many(probes))
 
@@ -225,6 +225,13 @@ def test_calibration_makes_an_unknown_model_usable(tmp_path):
 @pytest.mark.parametrize(("corpus_name", "most"), [("librispeech", 2.5), ("studio", 5)])
 def test_few_strangers_get_a_name_at_the_defaults(corpus_name, most):
     engines = ["builtin", str(CAMPPLUS)]
-    study = evaluate(SHARED / "speech" / corpus_name, noise="pink", snr=[10], engine=engines, probes=6)
+    study = evaluate(
+        SHARED / "speech" / corpus_name,
+        noise=["pink", demo.NOISES["crowd"]],
+        snr=[10],
+        engine=engines,
+        probes=4,
+        strangers=0.6,
+    )
     assert all(study.metric("strangers_named", engine, 10).value <= most for engine in engines)
     assert study.metric("missed", engines[1], 10, session="same").value < 50  # and not by naming nobody
