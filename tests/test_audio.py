@@ -125,6 +125,13 @@ def test_bad_input_names_the_file_and_the_cause(tmp_path, data, cause):
         Recording(path).read()
 
 
+@pytest.mark.parametrize("name", ["a.raw", "a.txt", "a.flac", "no extension", "-", "é 李.WAV"])
+def test_a_wav_is_read_whatever_its_name(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / name).write_bytes(wav_bytes(voice("john")))
+    np.testing.assert_array_equal(Recording(name).read(), voice("john"))
+
+
 def test_a_playlist_is_not_followed(tmp_path, monkeypatch):
     write(tmp_path / "private.wav", voice("john"))
     monkeypatch.chdir(tmp_path)

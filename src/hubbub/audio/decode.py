@@ -1,7 +1,9 @@
 """Files to blocks of samples: libsndfile for the uncompressed formats and FLAC, FFmpeg for the rest."""
 
+import io
 import os
 import re
+import sys
 from collections.abc import Iterator
 from itertools import chain, groupby
 from typing import IO, Any
@@ -25,6 +27,14 @@ FFMPEG_FORMATS = (
 # A program that writes to a pipe cannot go back to fill in the length, and leaves about 2**31 or 2**32.
 PLACEHOLDER_BYTES = 0x7F00_0000
 UNKNOWN_FRAMES = 1 << 62
+
+
+class DiskFile(io.BufferedReader):
+    """A file that libsndfile may open again by its name, which spares it calling back into Python for each read."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        super().__init__(io.FileIO(path))
+        self.path = os.fspath(path) if sys.platform == "win32" else os.fsencode(path)
 
 
 def decode(file: IO[bytes], start: Seconds = 0) -> Iterator[Block]:
@@ -87,13 +97,20 @@ def _open_with_libsndfile(file: IO[bytes], head: bytes) -> soundfile.SoundFile |
     if not head.startswith(LIBSNDFILE_MAGIC):
         return None
     try:
-        sound = soundfile.SoundFile(file, "r")
+        sound = soundfile.SoundFile(
+            file.path if isinstance(file, DiskFile) and _goes_by_content(file) else _Nameless(file)
+        )
     except soundfile.LibsndfileError:
         return None
     if 0 < sound.frames < UNKNOWN_FRAMES and not sound.subtype.startswith(("MPEG", "GSM")):
         return sound
     sound.close()
     return None
+
+
+def _goes_by_content(file: DiskFile) -> bool:
+    """By name, soundfile takes *.raw for bare samples, and libsndfile takes - for standard input."""
+    return not os.fsdecode(file.path).lower().endswith((".raw", "-"))
 
 
 def _decode_with_libsndfile(sound: soundfile.SoundFile, head: bytes, start: Seconds) -> Iterator[Block]:
@@ -193,7 +210,7 @@ def _as_floats(frames: Iterator[Any]) -> Iterator[Block]:
 
 
 class _Nameless:
-    """A file without its name, so that FFmpeg goes by the content and not by the extension."""
+    """A file without its name, so that decoders go by the content and not by the extension."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.read, self.tell, self._seek = file.read, file.tell, file.seek

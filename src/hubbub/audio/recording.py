@@ -9,14 +9,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
 from typing import IO, Protocol, TypeAlias
 
 import numpy as np
 import soxr
 
 from hubbub import limits
-from hubbub.audio.decode import BLOCK_FRAMES, Block, check_size, decode, read_header, skip
+from hubbub.audio.decode import BLOCK_FRAMES, Block, DiskFile, check_size, decode, read_header, skip
 from hubbub.errors import AudioError
 from hubbub.units import RATE, Array, Seconds
 
@@ -201,7 +200,7 @@ def _seekable(source: object, stack: ExitStack) -> IO[bytes]:
     if isinstance(source, str | os.PathLike):
         if "\0" in os.fspath(source) or source == "":
             raise AudioError("a path cannot be empty or hold a NUL character")
-        source = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
+        source = stack.enter_context(DiskFile(source))
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise AudioError(f"expected a path, bytes, a binary file or a numpy array, not {type(source).__name__}")
     file: IO[bytes] = source  # type: ignore[assignment]

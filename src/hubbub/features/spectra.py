@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from hubbub.units import Array
 
@@ -34,7 +33,9 @@ def frames(samples: Array, length: int, hop: int) -> Array:
     """A [frames, length] view of the frames that lie wholly within the samples."""
     if len(samples) < length:
         return np.zeros((0, length), samples.dtype)
-    return sliding_window_view(samples, length)[::hop]
+    samples = np.ascontiguousarray(samples)  # by hand, as sliding_window_view's checks are slow
+    shape = 1 + (len(samples) - length) // hop, length
+    return np.ndarray(shape, samples.dtype, samples, strides=(hop * samples.itemsize, samples.itemsize))
 
 
 @dataclass(frozen=True, eq=False)
