@@ -104,6 +104,7 @@ def test_listen_reads_a_stream(family):
 @needs_posix
 def test_listen_answers_while_the_stream_is_open_and_ends_on_ctrl_c(family):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
     with subprocess.Popen([*HUBBUB, "listen", "-", "--json", "--gallery", family], **pipes) as process:
         process.stdin.write(wav_bytes(voice("john"))[: 44 + 2 * 2 * RATE])
         process.stdin.flush()
