@@ -87,7 +87,7 @@ def table(shared: Path, work: Path) -> None:
     others = {
         "`identify`, 5,000 speakers | 1 s": ("identify", short, "--gallery", work / "thousands.db"),
         "`enroll`, 5,000 speakers | 1 s": ("enroll", "new", short, "--gallery", work / "thousands.db"),
-        "`compare`, CAM++ | 1 s": ("compare", short, short, "--engine", shared / "models/campplus.onnx"),
+        "`compare`, first use of CAM++ | 1 s": ("compare", short, short, "--engine", shared / "models/campplus.onnx"),
         "`compare` | 1 s": ("compare", short, short, *here),
         "`mix` | 1 s": ("mix", short, "pink", "--snr", 10, "-o", work / "mix.wav"),
         "`mix` | 1 h": ("mix", recordings["1 h"], "pink", "--snr", 10, "-o", work / "mix.wav"),

@@ -76,10 +76,16 @@ def kaldi_fbank(samples, window="povey"):
     return np.array([bank.get_frame(i) for i in range(bank.num_frames_ready)])
 
 
-def run(*arguments, status=0, **options):
+def command_line(*arguments, first=None):
+    """`first` is Python code to run in the new process; `preexec_fn` is not safe beside threads."""
+    starter = [sys.executable, "-c", f"import resource, signal; {first}; from hubbub.cli import main; main()"]
+    return [*(starter if first else HUBBUB), *map(str, arguments)]
+
+
+def run(*arguments, status=0, first=None, **options):
     """The command line, as a user runs it."""
     options = options if "input" in options else {"stdin": subprocess.DEVNULL, **options}
-    done = subprocess.run([*HUBBUB, *map(str, arguments)], capture_output=True, timeout=240, **options)
+    done = subprocess.run(command_line(*arguments, first=first), capture_output=True, timeout=240, **options)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr

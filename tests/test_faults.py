@@ -36,11 +36,9 @@ def test_200_kills_leave_whole_speakers_or_none(tmp_path):
     "command", [("enroll", "norman", demo.FOLDER / "norman/enrol.ogg"), ("engine", "gmm:deltas=2")]
 )
 def test_a_full_disk_changes_nothing(family, command):
-    import resource
-
     before = family.read_bytes()
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 4096,) * 2)  # noqa: E731
-    assert "Free some space" in run(*command, "--gallery", family, status=2, preexec_fn=limit).stderr
+    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({len(before) + 4096},) * 2)"
+    assert "Free some space" in run(*command, "--gallery", family, status=2, first=limit).stderr
     assert json_lines(run("identify", demo.clip("john"), "--json", "--gallery", family))[0]["speaker"] == "john"
     assert family.read_bytes() == before
 

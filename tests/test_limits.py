@@ -14,12 +14,7 @@ from hubbub import limits
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs sparse files, RLIMIT_DATA and wait4")
 
-
-def capped():
-    import resource
-
-    resource.setrlimit(resource.RLIMIT_DATA, (600 << 20,) * 2)
-    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+CAPPED = "resource.setrlimit(resource.RLIMIT_DATA, (600 << 20,) * 2); resource.setrlimit(resource.RLIMIT_CPU, (10, 10))"
 
 
 def test_a_recording_past_the_limit_is_refused_unread(family, tmp_path):
@@ -27,24 +22,21 @@ def test_a_recording_past_the_limit_is_refused_unread(family, tmp_path):
     (path := tmp_path / "days.wav").write_bytes(wav_bytes(np.zeros(0), 4000)[:40] + struct.pack("<I", size))
     os.truncate(path, 44 + size)
     for command in (("identify",), ("timeline",), ("noise",), ("enroll", "x")):
-        assert "48 hours" in run(*command, path, "--gallery", family, status=2, preexec_fn=capped).stderr
+        assert "48 hours" in run(*command, path, "--gallery", family, status=2, first=CAPPED).stderr
 
 
 def test_a_mix_past_its_limit_is_refused_unread(tmp_path):
     size = 3 * 3600 * RATE * 2
     (path := tmp_path / "hours.wav").write_bytes(wav_bytes(np.zeros(0))[:40] + struct.pack("<I", size))
     os.truncate(path, 44 + size)
-    assert (
-        "2 hours"
-        in run("mix", path, "white", "--snr", "0", "-o", tmp_path / "x.wav", status=2, preexec_fn=capped).stderr
-    )
+    assert "2 hours" in run("mix", path, "white", "--snr", "0", "-o", tmp_path / "x.wav", status=2, first=CAPPED).stderr
 
 
 def test_a_huge_table_and_a_huge_name_are_refused(family, tmp_path):
     (path := tmp_path / "list.csv").touch()
     os.truncate(path, limits.MOST_TABLE_BYTES + 1)
     for arguments, cause in ((("--from", path), "limit for tables"), (("x" * 100_000, path), "200 characters")):
-        assert cause in run("enroll", *arguments, "--gallery", family, status=2, preexec_fn=capped).stderr
+        assert cause in run("enroll", *arguments, "--gallery", family, status=2, first=CAPPED).stderr
 
 
 @pytest.mark.parametrize("command", [("identify",), ("enroll", "long")])

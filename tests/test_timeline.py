@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from pyannote.database.util import load_rttm
 
-from helpers import HUBBUB, RATE, conversation, heard, json_lines, needs_posix, run, voice, wav_bytes, write
+from helpers import RATE, command_line, conversation, heard, json_lines, needs_posix, run, voice, wav_bytes, write
 from hubbub import AudioError, Gallery, demo, mix
 from hubbub.audio.microphone import microphone_blocks
 from hubbub.enrolment import record_enough
@@ -104,8 +104,8 @@ def test_listen_reads_a_stream(family):
 @needs_posix
 def test_listen_answers_while_the_stream_is_open_and_ends_on_ctrl_c(family):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    pipes["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job inherits it ignored
-    with subprocess.Popen([*HUBBUB, "listen", "-", "--json", "--gallery", family], **pipes) as process:
+    heed = "signal.signal(signal.SIGINT, signal.default_int_handler)"  # a background job inherits it ignored
+    with subprocess.Popen(command_line("listen", "-", "--json", "--gallery", family, first=heed), **pipes) as process:
         process.stdin.write(wav_bytes(voice("john"))[: 44 + 2 * 2 * RATE])
         process.stdin.flush()
         assert b'"john"' in process.stdout.readline()
