@@ -174,3 +174,9 @@ def test_raw_pcm_agrees_with_libsndfile(width, subtype):
     options = {"samplerate": RATE, "channels": 2, "format": "RAW", "subtype": subtype, "endian": "LITTLE"}
     expected, _ = soundfile.read(io.BytesIO(data), dtype="float32", **options)
     np.testing.assert_array_equal(decode_pcm(data, width, 2), expected)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"])
+def test_a_stream_gives_the_samples_of_the_same_file(subtype):
+    data = wav_bytes(voice("john")[:RATE], format="WAVEX", subtype=subtype)
+    np.testing.assert_array_equal(np.concatenate(list(stream_blocks(io.BytesIO(data)))), Recording(data).read())

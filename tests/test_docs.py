@@ -21,7 +21,7 @@ def blocks(page):
 
 
 @needs_posix
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, corpus, tmp_path):
     transcode(tmp_path / "ana.m4a", voice("cori", "enrol"), "aac")
     transcode(tmp_path / "ben-again.mp3", voice("john"), "libmp3lame")

@@ -3,8 +3,10 @@
 import io
 import struct
 from collections.abc import Iterator
+from functools import cache
 from typing import IO
 
+import numpy as np
 import soundfile
 
 from hubbub.audio.decode import Block, check_size
@@ -56,5 +58,18 @@ def _format_chunk(stream: IO[bytes]) -> bytes:
 
 
 def _decode(data: bytes, encoding: str, channels: int) -> Array:
-    layout = {"format": "RAW", "subtype": encoding, "endian": "LITTLE", "channels": channels, "samplerate": RATE}
-    return soundfile.read(io.BytesIO(data), dtype="float32", always_2d=True, **layout)[0]
+    """In numpy: libsndfile would call back into Python, where a Ctrl-C is lost."""
+    width = next((width for (_, width), name in ENCODINGS.items() if name == encoding), 1)
+    raw = np.frombuffer(data, np.uint8, len(data) - len(data) % (width * channels))
+    if width == 1:
+        samples = _byte_values(encoding)[raw]
+    elif encoding.startswith("PCM"):
+        samples = np.pad(raw.reshape(-1, width), ((0, 0), (4 - width, 0))).view("<i4") / 2**31
+    else:
+        samples = raw.view(f"<f{width}")
+    return samples.astype(np.float32).reshape(-1, channels)
+
+
+@cache
+def _byte_values(encoding: str) -> Array:
+    return soundfile.read(io.BytesIO(bytes(range(256))), format="RAW", subtype=encoding, channels=1, samplerate=RATE)[0]
