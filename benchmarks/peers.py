@@ -100,6 +100,7 @@ def cepstra(shared: Path, work: Path) -> None:
     from spafe.utils.preprocessing import SlidingWindow
 
     speech = np.concatenate([hubbub.Recording(path).read() for path in audio_files(shared / "speech/librispeech")[:20]])
+    speech += np.random.default_rng(0).normal(0, 1e-5, len(speech))  # spafe's PLP fails on digital silence
     window, sizes = SlidingWindow(0.02, 0.01, "hamming"), {"n_fft": 512, "win_length": 320, "hop_length": 160}
     jobs: dict[str, Any] = {
         "MFCC, hubbub": mfcc,
