@@ -62,6 +62,13 @@ def test_compressed_audio_is_identified_whatever_its_extension(gallery, tmp_path
     assert gallery.identify(path.rename(tmp_path / "mislabelled.WAV")).speaker == "john"
 
 
+def test_a_tag_that_is_not_utf_8_does_no_harm(tmp_path):
+    clean = transcode(tmp_path / "a.m4a", voice("john"), "aac").read_bytes()
+    tagged = clean.replace(b"Lavf", "José".encode("latin-1"))
+    assert tagged != clean
+    np.testing.assert_array_equal(Recording(tagged).read(), Recording(clean).read())
+
+
 @pytest.mark.parametrize("rate", [11_025, 22_050, 44_100, 96_000])
 def test_any_rate_is_identified(gallery, rate):
     assert gallery.identify(wav_bytes(soxr.resample(voice("cori"), RATE, rate), rate)).speaker == "cori"

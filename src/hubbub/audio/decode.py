@@ -168,7 +168,7 @@ def _decode_with_ffmpeg(file: IO[bytes], counts_frames: bool) -> Iterator[Block]
 
     options = {"format_whitelist": FFMPEG_FORMATS, "protocol_whitelist": "none"}
     try:
-        container = av.open(_Nameless(file), "r", options=options, metadata_errors="ignore")
+        container = av.open(_Nameless(file), "r", options=options)
     except av.FFmpegError as error:
         raise AudioError("it is not audio in a known format, or its header is cut off") from error
     with container:
@@ -179,7 +179,7 @@ def _decode_with_ffmpeg(file: IO[bytes], counts_frames: bool) -> Iterator[Block]
         kind = container.format.name.split(",")[0]
         exact = kind in ("mov", "matroska", "asf", "flac") or (kind == "mp3" and counts_frames)
         declared = (container.duration or 0) / av.time_base if exact else 0
-        check_size(stream.rate or limits.LOWEST_RATE, stream.channels, declared)
+        check_size(stream.codec_context.rate or limits.LOWEST_RATE, stream.codec_context.channels, declared)
         reached = 0.0
 
         def frames() -> Iterator[av.AudioFrame]:
