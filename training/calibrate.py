@@ -1,6 +1,7 @@
 """Fit an engine's shipped calibration, and print its errors on speakers that the fit left out.
 
 SHARED holds speech/librispeech (a microphone each), speech/studio (one microphone for all), noise/test and rooms.
+DATA, which the networks need, is what pack.py wrote.
 """
 
 import argparse
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from projection import fit_projection, projected
+from backend import Pairs, fit_backend, through
 
 from hubbub.audio import Recording
 from hubbub.audio.mixing import Noise
@@ -29,7 +30,7 @@ FOLDS = 5
 # The share of strangers to let through, on a microphone each and on one microphone. The studio's strangers also say
 # the enrolled sentences, in the enrolled mood: holding even them to 1 % would double the misses on any shared one.
 # The fit pulls the first kind's bar towards the second's, so that less than the first aim comes through.
-AIMS = {"campplus": (0.01, 0.024), "builtin": (0.013, 0.014), "gmm": (0.01, 0.01), "vq": (0.01, 0.01)}
+AIMS = {"campplus": (0.01, 0.024), "builtin": (0.014, 0.017), "gmm": (0.01, 0.01), "vq": (0.01, 0.01)}
 KINDS = ("apart", "together", "both")
 
 
@@ -46,14 +47,14 @@ def make_channels(shared: Path, noises: list[Noise]) -> list[Channel]:
 
 class Fold(NamedTuple):
     held_out: Array  # bool, by speaker
-    simulation: Simulation  # under a projection whose fit left those speakers out
+    simulation: Simulation  # under a backend whose fit left those speakers out
 
 
-def make_folds(simulation: Simulation) -> list[Fold]:
-    fold = np.arange(len(simulation.voiceprints)) % FOLDS
-    if not simulation.engine.embeds:
-        return [Fold(fold == n, simulation) for n in range(FOLDS)]
-    return [Fold(fold == n, projected(simulation, fit_projection(simulation, fold != n))) for n in range(FOLDS)]
+def make_folds(simulation: Simulation, pairs: Pairs | None, actors: Array) -> list[Fold]:
+    masks = [np.arange(len(actors)) % FOLDS == n for n in range(FOLDS)]
+    if pairs is None:
+        return [Fold(mask, simulation) for mask in masks]
+    return [Fold(mask, through(fit_backend(pairs, simulation, actors, ~mask), simulation)) for mask in masks]
 
 
 def draw(fold: Fold, apart: Array, together: Array, random: np.random.Generator) -> tuple[Trials, Trials]:
@@ -153,9 +154,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("family", choices=["builtin", "campplus", "gmm", "vq"])
     parser.add_argument("shared", type=Path)
+    parser.add_argument("data", type=Path, nargs="?")
     args = parser.parse_args()
     models = {"builtin": DATA / "voiceprint.onnx", "campplus": args.shared / "models/campplus.onnx"}
     if args.family in models:
+        if not args.data:
+            parser.error(f"{args.family} needs DATA")
         write_reference(args.family, models[args.family])
     engine = recognise(models[args.family], args.family) if args.family in models else open_engine(args.family)
     apart, together = (split_speakers(read_corpus(args.shared / "speech" / n), 24) for n in ("librispeech", "studio"))
@@ -163,10 +167,11 @@ def main() -> None:
     simulation = simulate(engine, apart + together, make_channels(args.shared, noises), noises)
     assert len(simulation.voiceprints) == len(apart + together)
     shared_microphone = np.arange(len(apart + together)) >= len(apart)
-    if engine.embeds:
-        projection = fit_projection(simulation, np.ones_like(shared_microphone))
-        np.save(DATA / f"calibration/{args.family}.npy", projection.astype(np.float16))
-    folds = make_folds(simulation)
+    pairs = Pairs.hear(engine, args.data) if engine.embeds else None
+    if pairs:
+        everyone = np.ones_like(shared_microphone)
+        fit_backend(pairs, simulation, shared_microphone, everyone).save(DATA / f"calibration/{args.family}.npz")
+    folds = make_folds(simulation, pairs, shared_microphone)
     calibration = fit(folds, shared_microphone, 8000)
     (DATA / f"calibration/{args.family}.json").write_text(calibration.to_json() + "\n")
     report(folds, shared_microphone)

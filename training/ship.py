@@ -1,6 +1,6 @@
-"""Turn the trained networks in weights/ into the two that the package holds: joined and quantised.
+"""Turn the trained networks in weights/ into one of the two that the package holds: joined and quantised.
 
-DATA is what pack.py wrote. Run calibrate.py for builtin afterwards.
+DATA is what pack.py wrote. Run calibrate.py afterwards.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from scipy.linalg import block_diag
 
 from hubbub.audio import Recording
 from hubbub.audio.mixing import Noise, SnrRule, stage
-from hubbub.engines.neural import unit
+from hubbub.engines.backend import unit
 from hubbub.engines.quantise import quantise
 from hubbub.features import kaldi
 from hubbub.network import DATA, open_network
@@ -26,6 +26,7 @@ from hubbub.units import Array
 WEIGHTS = Path(__file__).parent / "weights"
 RESNET_SIZE, RECURRENT_SIZE = 192, 128
 RECURRENT_WEIGHT = 1.5  # of its cosine, against 1 for the ResNet's
+WEIGHT_BITS = 7  # safe on every processor
 
 Feed = dict[str, Array]
 
@@ -46,7 +47,7 @@ def mean_subtracted(feeds: list[Feed]) -> list[Feed]:
     return [{"x": feed["x"] - feed["x"].mean(1, keepdims=True)} for feed in feeds]
 
 
-def embed(model: Path, feeds: list[Feed]) -> Array:
+def embed(model: bytes, feeds: list[Feed]) -> Array:
     session = open_network(model)
     return unit(np.concatenate(list(in_parallel(lambda feed: session.run(None, feed)[0], feeds))))
 
@@ -74,31 +75,34 @@ def join(resnet: onnx.ModelProto, recurrent: onnx.ModelProto, mixing: Array) -> 
     ]
     output = helper.make_tensor_value_info("embedding", TensorProto.FLOAT, ["N", mixing.shape[1]])
     graph = helper.make_graph(nodes, "builtin", inputs, [output], [*first.initializer, *second.initializer, *constants])
+    graph.value_info.extend([*first.value_info, *second.value_info])
     return helper.make_model(graph, opset_imports=recurrent.opset_import, ir_version=recurrent.ir_version)
+
+
+def ship_voiceprint(data: Path, noisy: list[Feed]) -> bytes:
+    resnet = quantise((WEIGHTS / "resnet.onnx").read_bytes(), mean_subtracted(noisy), WEIGHT_BITS)
+    # The first LSTM reads linear power, whose range eight bits cannot hold.
+    first = next(node.name for node in onnx.load(WEIGHTS / "recurrent.onnx").graph.node if node.op_type == "LSTM")
+    options = {"op_types_to_quantize": ["LSTM"], "per_channel": True, "reduce_range": True}
+    with tempfile.TemporaryDirectory() as folder:
+        quantize_dynamic(WEIGHTS / "recurrent.onnx", copy := Path(folder, "copy"), nodes_to_exclude=[first], **options)
+        recurrent = quantise(copy.read_bytes(), noisy, WEIGHT_BITS)
+    main_directions = np.linalg.svd(embed(recurrent, examples(data, noisy=False)), full_matrices=False)[2]
+    mixing = block_diag(np.eye(RESNET_SIZE), main_directions[:RECURRENT_SIZE].T * RECURRENT_WEIGHT**0.5)
+    return join(onnx.load_from_string(resnet), onnx.load_from_string(recurrent), mixing).SerializeToString()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("network", choices=["voiceprint", "speech_mask"])
     parser.add_argument("data", type=Path)
-    data = parser.parse_args().data
-    noisy = examples(data, noisy=True)[::7]
-    quantise(
-        (WEIGHTS / "mask.onnx").read_bytes(),
-        mean_subtracted(noisy),
-        DATA / "speech_mask.onnx",
-        weight_bits=7,
-        sums=False,
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        resnet, recurrent = Path(folder, "resnet.onnx"), Path(folder, "recurrent.onnx")
-        quantise((WEIGHTS / "resnet.onnx").read_bytes(), mean_subtracted(noisy), resnet, weight_bits=7, sums=True)
-        # The first LSTM reads linear power, whose range eight bits cannot hold.
-        first = next(node.name for node in onnx.load(WEIGHTS / "recurrent.onnx").graph.node if node.op_type == "LSTM")
-        options = {"op_types_to_quantize": ["LSTM"], "per_channel": True, "reduce_range": True}
-        quantize_dynamic(WEIGHTS / "recurrent.onnx", recurrent, nodes_to_exclude=[first], **options)
-        main_directions = np.linalg.svd(embed(recurrent, examples(data, noisy=False)), full_matrices=False)[2]
-        mixing = block_diag(np.eye(RESNET_SIZE), main_directions[:RECURRENT_SIZE].T * RECURRENT_WEIGHT**0.5)
-        onnx.save(join(onnx.load(resnet), onnx.load(recurrent), mixing), DATA / "voiceprint.onnx")
+    args = parser.parse_args()
+    noisy = examples(args.data, noisy=True)[::7]
+    if args.network == "voiceprint":
+        model = ship_voiceprint(args.data, noisy)
+    else:
+        model = quantise((WEIGHTS / "mask.onnx").read_bytes(), mean_subtracted(noisy), WEIGHT_BITS)
+    (DATA / f"{args.network}.onnx").write_bytes(model)
 
 
 if __name__ == "__main__":

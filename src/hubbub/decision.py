@@ -38,6 +38,7 @@ FACTORS = (
     "enrolled_noise",
     "enrolled_brevity",
     "enrolled_narrow",
+    "weight",  # of the voiceprint beside the gallery's mean, in dB; the score is already multiplied by it
 )
 
 
@@ -46,11 +47,13 @@ def columns(terms: Iterable[str]) -> Array:
     return np.array([[FACTORS.index(factor) for factor in [*term.split("*"), "one", "one"][:3]] for term in terms])
 
 
-def gather(scores: Array, chosen: Array, probes: Array, enrolled: Array, likeness: float | None) -> tuple[Array, Array]:
+def gather(
+    scores: Array, chosen: Array, probes: Array, enrolled: Array, likeness: float | None, weights: Array | float = 1
+) -> tuple[Array, Array]:
     """What is known of the chosen candidate in each trial, [trials, FACTORS], and the scale of its `score`.
 
     `scores` is [trials, speakers]; `probes` and `enrolled` are the profiles of both sides of each trial. `likeness` is
-    None where scores are not cosines; they are then normalised against the rest.
+    None where scores are not cosines; they are then normalised against the rest. `weights` are the chosen voiceprints'.
     """
     trials, count = scores.shape
     score = scores[np.arange(trials), chosen].astype(float)
@@ -67,6 +70,7 @@ def gather(scores: Array, chosen: Array, probes: Array, enrolled: Array, likenes
         *(probes[:, profile.CLARITY], np.clip(probes[:, profile.SNR], -5, 20) / 20),
         *(_brevity(probes), probes[:, profile.NARROWNESS]),
         *(1 - enrolled[:, profile.CLARITY], _brevity(enrolled), enrolled[:, profile.NARROWNESS]),
+        10 * np.log10(weights),
     )
     factors = np.empty((trials, len(FACTORS)))
     for column, value in enumerate(values):

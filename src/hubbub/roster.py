@@ -57,11 +57,23 @@ class Roster:
         return replace(self, names=names, voiceprints=self.voiceprints[indices], profiles=self.profiles[indices])
 
     @cached_property
+    def _weights(self) -> Array:
+        """An engine that embeds may weigh each voiceprint, by its length."""
+        if not self.engine.embeds:
+            return np.ones(len(self), np.float32)
+        return np.sqrt(np.einsum("sd,sd->s", self.voiceprints, self.voiceprints))
+
+    @cached_property
+    def scale(self) -> float:
+        """What scores are divided by. Weights count only against each other, so one voiceprint gives plain cosines."""
+        return float(self._weights.mean())
+
+    @cached_property
     def likeness(self) -> float | None:
         """The mean cosine between voiceprints, which a shared microphone raises."""
         if not self.engine.embeds:
             return None
-        total = np.ones(len(self), np.float32) @ self.voiceprints
+        total = (1 / self._weights) @ self.voiceprints
         return float(total @ total - len(self)) / (len(self) * (len(self) - 1)) if len(self) > 1 else 0
 
     @property
@@ -77,10 +89,10 @@ class Roster:
         return None
 
     def scores(self, description: Array) -> Array:
-        return self.engine.score(self.voiceprints, description)
+        return self.engine.score(self.voiceprints, description) / self.scale
 
     def evidence(self, scores: Array, chosen: Array, probes: Array) -> tuple[Array, Array]:
-        return gather(scores, chosen, probes, self.profiles[chosen], self.likeness)
+        return gather(scores, chosen, probes, self.profiles[chosen], self.likeness, self._weights[chosen] / self.scale)
 
     def identify(
         self, voice: Voice, *, top: int = 3, closed_set: bool = False, false_accept: float = DEFAULT_FALSE_ACCEPT

@@ -187,7 +187,7 @@ def _decode_with_ffmpeg(file: IO[bytes], counts_frames: bool) -> Iterator[Block]
             for packet in container.demux():
                 if packet.pts is not None and packet.time_base:
                     reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
-                if packet.stream.index == stream.index:
+                if packet.stream_index == stream.index:
                     yield from stream.decode(packet)
 
         try:

@@ -11,6 +11,7 @@ import numpy as np
 import onnxruntime
 
 from hubbub.audio import Recording
+from hubbub.engines.backend import Backend, unit
 from hubbub.engines.hub import CAMPPLUS, checksum
 from hubbub.errors import EngineError
 from hubbub.features import kaldi
@@ -19,6 +20,7 @@ from hubbub.speech import Frames, analyse
 from hubbub.units import RATE, Array, Seconds
 
 VERSION = 1  # raise it when the features or the mask change, and galleries rebuild their voiceprints
+TUNING = 2  # raise it when speedup.py would write another model, and fit the backend again
 SAME_MODEL = 0.999  # the least cosine between two embeddings of the reference clip
 SAME_BUT_ROUNDED = 0.97
 
@@ -38,7 +40,7 @@ class NeuralEngine:
     identity: str
     fingerprint: str
     family: str | None = None
-    projection: Array | None = None  # plays down the directions in which rooms, noise and mood move an embedding
+    backend: Backend | None = None
 
     def feed(self, piece: Frames) -> dict[str, Array]:
         """The features that the model was trained on."""
@@ -57,18 +59,15 @@ class NeuralEngine:
 
     def describe(self, piece: Frames) -> Array:
         """The projected embedding, as long as the seconds of speech behind it."""
-        embedding = self.embed(piece) if self.projection is None else unit(self.embed(piece) @ self.projection)
+        embedding = self.backend.project(self.embed(piece)) if self.backend else self.embed(piece)
         return embedding[None] * np.float32(piece.speech_seconds)
 
     def train(self, description: Array) -> Array:
-        return unit(description.sum(0))
+        mean = unit(description.sum(0))
+        return self.backend.weigh(mean) if self.backend else mean
 
     def score(self, voiceprints: Array, description: Array) -> Array:
-        return voiceprints @ self.train(description)
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), np.float32(1e-12))
+        return voiceprints @ unit(description.sum(0))
 
 
 @cache
@@ -92,18 +91,18 @@ def _load(path: Path, name: str | None, *_changes: int) -> NeuralEngine:
     engine = recognise(path, name)
     if engine.family is None:
         return engine
-    file = DATA / f"calibration/{engine.family}.npy"
+    file = DATA / f"calibration/{engine.family}.npz"
     fingerprint = f"{engine.fingerprint}/{checksum(file)[:16]}"
-    return replace(engine, projection=np.load(file).astype(np.float32), fingerprint=fingerprint)
+    return replace(engine, backend=Backend.load(file), fingerprint=fingerprint)
 
 
 def recognise(path: Path, name: str | None) -> NeuralEngine:
-    """The model in its fastest faithful form, with its family but no projection."""
+    """The model in its fastest faithful form, with its family but no backend."""
     digest = checksum(path)
     labels = (name or str(path), "builtin" if name == "builtin" else digest, f"{digest}/{VERSION}")
     if name == "builtin":
         return replace(open_as_it_is(path, *labels), family=name)
-    fast = cache_folder() / f"{digest[:32]}-fast{VERSION}.onnx"
+    fast = cache_folder() / f"{digest[:32]}-fast{TUNING}.onnx"
     if engine := _fast_campplus(fast, labels):
         return engine
     engine = open_as_it_is(path, *labels)

@@ -26,7 +26,7 @@ def speed_up(engine: NeuralEngine, source: Path, target: Path, accept: Callable[
             original, copy = source.read_bytes(), Path(folder, target.name)
             model, feeds = gate_per_segment(original) or original, _typical_inputs(engine)
             for weight_bits in (8, 7):
-                quantise(model, feeds, copy, weight_bits=weight_bits, sums=False)
+                copy.write_bytes(quantise(model, feeds, weight_bits))
                 if accept(copy):
                     break
             else:

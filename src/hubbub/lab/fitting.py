@@ -21,6 +21,7 @@ TERMS = (
     *CONDITION_TERMS,
     *("score", "score*clarity", "score*brevity", "rivals", "rivals*trust", "spread", "clarity"),
     *(f"{a}*{b}" for a in ("score", "rivals") for b in ("narrow*enrolled_narrow", "enrolled_noise")),
+    "weight*likeness",  # on a shared microphone a rare voice is near strangers too, so its weight must count for less
 )
 STRANGER_SHARE = 0.9  # of the weight, so that the fit is best near a low false-accept rate
 TAIL_RATES = (0.001, 0.003, DEFAULT_FALSE_ACCEPT, 0.03, 0.1, 0.25, 0.5)
@@ -43,7 +44,7 @@ class Trials:
 
 def fit_rule(trials: Trials, prior: Rule | None = None, pull: float = 3e-6) -> Rule:
     """`pull` is how strongly the weights are drawn towards the prior's, or towards zero."""
-    start = np.array([prior.weights[term] if prior else 0 for term in TERMS])
+    start = np.array([prior.weights.get(term, 0) if prior else 0 for term in TERMS])
     terms = trials.factors[:, columns(TERMS)].prod(2)
     weights = _minimise(terms, _logistic(trials, STRANGER_SHARE), start, pull)
     support = terms @ weights

@@ -69,7 +69,8 @@ class Simulation:
         everyone, scores = self._scored[enrolment]
         for index in probes[np.isnan(scores[probes, 0])]:
             scores[index] = everyone.scores(self.probes[index].voice.description)
-        return everyone.only(members), scores[np.ix_(probes, members)]
+        roster = everyone.only(members)
+        return roster, scores[np.ix_(probes, members)] * (everyone.scale / roster.scale)
 
     def draw(
         self,

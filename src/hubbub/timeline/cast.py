@@ -8,7 +8,7 @@ import numpy as np
 
 from hubbub import names, profile
 from hubbub.engines import separator_for
-from hubbub.engines.neural import unit
+from hubbub.engines.backend import unit
 from hubbub.results import Result
 from hubbub.roster import Roster
 from hubbub.speech import Frames, Quality

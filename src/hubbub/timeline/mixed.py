@@ -4,7 +4,7 @@ import numpy as np
 
 from hubbub import profile
 from hubbub.engines import Engine, separator_for
-from hubbub.engines.neural import unit
+from hubbub.engines.backend import unit
 from hubbub.speech import Speech
 from hubbub.timeline.likeness import same_voice_odds
 from hubbub.voice import Voice, describe

@@ -12,7 +12,7 @@ import numpy as np
 
 from hubbub.audio import Recording
 from hubbub.decision import check_false_accept
-from hubbub.engines.neural import unit
+from hubbub.engines.backend import unit
 from hubbub.parallel import in_parallel
 from hubbub.roster import Roster
 from hubbub.speech import DEEMPHASIS, Frames, Quality, analyse_stream
