@@ -12,7 +12,8 @@ from sklearn.mixture import GaussianMixture
 from helpers import CAMPPLUS, RATE, SHARED, VOICES, heard, json_lines, kaldi_fbank, needs_shared, run, voice
 from hubbub import EngineError, Gallery, InputError, Recording, compare
 from hubbub.engines import open_engine
-from hubbub.engines.neural import open_as_it_is, unit
+from hubbub.engines.backend import unit
+from hubbub.engines.neural import open_as_it_is
 from hubbub.engines.rewrite import gate_per_segment
 from hubbub.features import mfcc
 from hubbub.network import DATA, open_network
@@ -118,7 +119,7 @@ def test_campplus_agrees_with_the_reference_pipeline(seconds):
     np.testing.assert_allclose(rewritten, expected, atol=1e-4)
     assert open_as_it_is(CAMPPLUS).embed(analyse(samples)) @ expected > 0.999
     fast = open_engine(str(CAMPPLUS))
-    assert (fast.family, fast.embed(analyse(samples)) @ expected > 0.96) == ("campplus", True)
+    assert (fast.family, fast.embed(analyse(samples)) @ expected > 0.975) == ("campplus", True)
 
 
 @pytest.mark.parametrize("covariance", ["diagonal", "full"])

@@ -51,7 +51,7 @@ class _Quantiser:
         self._model, self._most_weight = model, 2 ** (weight_bits - 1) - 1
         self._weights = {tensor.name: to_array(tensor) for tensor in model.graph.initializer}
         self._readers = defaultdict(list)
-        for node in model.graph.node:
+        for node in [*model.graph.node, make_node("Output", [output.name for output in model.graph.output], [])]:
             for name in node.input:
                 self._readers[name].append(node)
         self._nodes: list[NodeProto] = []

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from helpers import VOICES, heard, voice
+from hubbub import Gallery
+from hubbub.engines.backend import Backend, unit
+from hubbub.speech import find_speech
+from hubbub.voice import Voice
+
+
+def test_a_common_voice_loses_a_tie_to_a_rare_one():
+    common, rare, _ = axes = np.eye(3, dtype=np.float32)
+    backend = Backend(axes, cohort=np.tile(0.5 * common, (8, 1)))
+    between = unit(common + rare)
+    assert backend.weigh(common) @ between < backend.weigh(rare) @ between
+    np.testing.assert_allclose(unit(backend.weigh(between)), between)
+
+
+def test_weights_count_only_against_each_other():
+    with Gallery(None, engine="builtin") as gallery:
+        for name in VOICES:
+            gallery.enroll(name, heard(voice(name, "enrol")))
+        roster = gallery.roster()
+    probe = Voice.of(find_speech([voice("john")]), roster.engine).description
+    directions = unit(roster.voiceprints)
+    cosines = directions @ unit(probe.sum(0))
+    alone = [roster.only(np.array([index])).scores(probe)[0] for index in range(len(roster))]
+    assert alone == pytest.approx(cosines, abs=1e-5)
+    weights = roster.scores(probe) / cosines
+    assert (weights.mean(), weights.std() > 0.005) == (pytest.approx(1, abs=1e-5), True)
+    assert roster.likeness == pytest.approx((directions @ directions.T)[np.triu_indices(len(roster), 1)].mean(), 1e-4)
