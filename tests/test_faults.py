@@ -86,6 +86,17 @@ def test_voiceprints_of_older_weights_are_rebuilt_once(gallery):
     assert "Rebuilding" not in run("identify", demo.clip("john"), "--gallery", gallery.path).stderr
 
 
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_a_calibration_that_new_weights_outdate_is_not_dropped_in_silence(gallery, calibrated):
+    gallery.set_calibration(gallery.roster().calibration if calibrated else None)
+    execute(
+        gallery.path,
+        "UPDATE settings SET value = 'old' WHERE key = 'fingerprint';"
+        " UPDATE settings SET key = 'calibration of old' WHERE key LIKE 'calibration of %'",
+    )
+    assert ("hubbub calibrate" in run("identify", demo.clip("john"), "--gallery", gallery.path).stderr) == calibrated
+
+
 def test_a_switch_that_fails_midway_changes_nothing(gallery):
     execute(gallery.path, "UPDATE audio SET flac = substr(flac, 1, 5000) WHERE clip = 3")
     before = gallery.path.read_bytes()

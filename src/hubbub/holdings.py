@@ -67,7 +67,7 @@ class Holdings:
                     revision, settings = self.store.revision(), self.store.settings()
                 self._engine = engine = self._resolve(settings)
                 self._rosters, self._in_memory = {}, None
-                if not self.is_current(engine, settings) and self._refresh(engine):
+                if not self.is_current(engine, settings) and self._refresh(engine, settings):
                     continue
                 own = settings.get(f"calibration of {engine.fingerprint}")
                 self._calibration = Calibration.from_json(own) if own else shipped(engine.family)
@@ -134,9 +134,11 @@ class Holdings:
         self._wanted = None
         return engine
 
-    def _refresh(self, engine: Engine) -> bool:
+    def _refresh(self, engine: Engine, settings: dict[str, str]) -> bool:
         """After a release has changed the engine. False if the file cannot take the result."""
         log.info("Rebuilding the voiceprints for this release of %s", engine.spec)
+        if settings.get(f"calibration of {settings['fingerprint']}"):
+            log.warning("Your own calibration does not fit this release, so it is not used. Run: hubbub calibrate")
         try:
             with self.store.writing():
                 self.store.set({"engine": engine.spec})  # fails at once if the file is read-only
