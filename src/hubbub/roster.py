@@ -1,6 +1,6 @@
 """The enrolled voiceprints in memory, and the decisions about them. The gallery, timeline and lab all ask it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -28,6 +28,12 @@ def train_voiceprints(engine: Engine, clips: Sequence[Description]) -> list[Voic
     ]
 
 
+def voiceprints_of(engine: Engine, voices: Iterable[tuple[str, Voice]]) -> list[Voiceprint]:
+    """The same from voices, each with its word. Those with too little speech are passed over."""
+    clips = [Description(word, v.description, v.profile) for word, v in voices if v.description is not None]
+    return train_voiceprints(engine, clips) if clips else []
+
+
 @dataclass(frozen=True, eq=False)
 class Roster:
     engine: Engine
@@ -46,8 +52,7 @@ class Roster:
 
     @staticmethod
     def of_one(engine: Engine, calibration: Calibration | None, name: str, voice: Voice) -> "Roster":
-        clips = [] if voice.description is None else [Description("", voice.description, voice.profile)]
-        return Roster.of(engine, calibration, {name: train_voiceprints(engine, clips)} if clips else {})
+        return Roster.of(engine, calibration, {name: voiceprints_of(engine, [("", voice)])})
 
     def __len__(self) -> int:
         return len(self.names)

@@ -142,8 +142,14 @@ def stage(
         speech, rate = channel.telephone(speech, rate), channel.TELEPHONE_RATE
         noise = noise and noise.over_telephone
     added = np.zeros_like(speech) if noise is None else _at_snr(speech, noise, snr_db, rule, seed)
-    gain = np.float32(PEAK / max(PEAK, np.abs(speech + added).max(initial=0)))
-    return Mixture(speech * gain, added * gain, rate)
+    if (peak := _peak(speech + added)) > PEAK:
+        speech = speech * np.float32(PEAK / peak)
+        added *= np.float32(PEAK / peak)
+    return Mixture(speech, added, rate)
+
+
+def _peak(samples: Array) -> float:
+    return max(samples.max(initial=0), -samples.min(initial=0))
 
 
 def _at_snr(speech: Array, noise: Noise, snr_db: Decibels, rule: SnrRule, seed: int) -> Array:

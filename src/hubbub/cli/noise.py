@@ -79,9 +79,11 @@ def mix(
     protect([speech, noise, room], output)
     clip = Recording(speech, start=start, end=end)
     mixture = mixing.mix(clip, noise, snr, rule=rule, room=room, telephone=telephone, seed=seed)
+    samples, rate = mixture.samples, mixture.rate
+    del mixture  # its two parts would double the memory
     with replacing(output) as draft:
-        draft.write_bytes(encode(mixture.samples, mixture.rate, output.suffix))
-    notice(f"Wrote {output}: {len(mixture.speech) / mixture.rate:.1f} s at {snr:g} dB SNR.")
+        draft.write_bytes(encode(samples, rate, output.suffix))
+    notice(f"Wrote {output}: {len(samples) / rate:.1f} s at {snr:g} dB SNR.")
 
 
 def _print_reports(reports: Sequence["NoiseReport"]) -> None:

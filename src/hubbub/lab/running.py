@@ -20,9 +20,9 @@ from hubbub.lab.journal import Journal
 from hubbub.lab.trials import Plan
 from hubbub.lab.workers import Cores
 from hubbub.results import Result
-from hubbub.roster import Roster, train_voiceprints
+from hubbub.roster import Roster, voiceprints_of
 from hubbub.speech import find_speech
-from hubbub.store import Description, Voiceprint
+from hubbub.store import Voiceprint
 from hubbub.units import Array
 from hubbub.voice import Voice
 
@@ -141,10 +141,9 @@ def _enrol(setup: Setup, clips: list[tuple[Entry, Clip]]) -> dict[Cell, list[Voi
         ]
         for spec in engines:
             voices = [(word, Voice.of(s, _engine(spec))) for word, s in speeches if not s.quality.drowned]
-            usable = [Description(word, v.description, v.profile) for word, v in voices if v.description is not None]
-            if not usable:
+            if not (own := voiceprints_of(_engine(spec), voices)):
                 return {}
-            voiceprints[Cell(spec, condition)] = train_voiceprints(_engine(spec), usable)
+            voiceprints[Cell(spec, condition)] = own
     return voiceprints
 
 

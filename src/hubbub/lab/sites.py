@@ -12,9 +12,9 @@ from hubbub.engines import Engine
 from hubbub.lab.fitting import Trials
 from hubbub.lab.trials import Split
 from hubbub.parallel import in_parallel
-from hubbub.roster import Roster, train_voiceprints
+from hubbub.roster import Roster, voiceprints_of
 from hubbub.speech import find_speech
-from hubbub.store import Description, Voiceprint
+from hubbub.store import Voiceprint
 from hubbub.units import RATE, Array, Decibels, Seconds
 from hubbub.voice import Voice
 
@@ -149,9 +149,8 @@ class _Speaker:
         for seconds in ENROLMENT_SECONDS:
             for _attempt in range(10):
                 voice = self._hear(audio, seconds, channel, channel.noise, 10)
-                if voice.description is not None:
-                    clip = Description("", voice.description, voice.profile)
-                    yield (channel.name, seconds), train_voiceprints(self._engine, [clip])
+                if own := voiceprints_of(self._engine, [("", voice)]):
+                    yield (channel.name, seconds), own
                     break
 
     def _probe(

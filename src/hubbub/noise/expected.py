@@ -1,9 +1,10 @@
 """The error to expect in a noise: from a fitted curve, or measured on a gallery's own voices."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from hubbub.gallery import Gallery
 from hubbub.network import DATA
 from hubbub.noise.measures import Measures
 from hubbub.parallel import in_parallel
-from hubbub.roster import Roster, train_voiceprints
+from hubbub.roster import Roster, voiceprints_of
 from hubbub.speech import find_speech
-from hubbub.store import Description, Voiceprint
+from hubbub.store import Voiceprint
 from hubbub.units import RATE, Array, Decibels
 from hubbub.voice import Voice
 
@@ -83,17 +84,29 @@ class OwnVoices:
         """Whether errors are of ranking alone, as the papers count them."""
         return bool(self.roster.obstacle) or not self.roster.engine.embeds
 
-    def error(self, noise: Noise | None, snr_db: Decibels) -> float:
+    @cached_property
+    def clean_error(self) -> float:
         """The share of probes that miss their name."""
+        return float(np.mean(list(in_parallel(lambda probe: self._misses(*probe), self.probes))))
 
-        def misses(trial: tuple[int, tuple[str, Array]]) -> bool:
+    def errors(self, noise: Noise, snrs: Sequence[Decibels]) -> list[float]:
+        """The same at each of the falling `snrs`. A probe that is missed at one is taken to be missed at the lower."""
+
+        def first_miss(trial: tuple[int, tuple[str, Array]]) -> int:
             seed, (name, clip) = trial
-            mixture = stage(clip, noise, snr_db, rule=SnrRule.LONG_TERM, seed=seed)
-            voice = Voice.of(find_speech([mixture.samples]), self.roster.engine)
-            return self.roster.identify(voice, closed_set=self.closed_set).speaker != name
 
-        repeats = min(6, -(-LEAST_PROBES // len(self.probes))) if noise else 1
-        return float(np.mean(list(in_parallel(misses, enumerate(self.probes * repeats)))))
+            def misses(snr_db: Decibels) -> bool:
+                return self._misses(name, stage(clip, noise, snr_db, rule=SnrRule.LONG_TERM, seed=seed).samples)
+
+            return bisect_left(snrs, True, key=misses)
+
+        repeats = min(6, -(-LEAST_PROBES // len(self.probes)))
+        firsts = np.array(list(in_parallel(first_miss, enumerate(self.probes * repeats))))
+        return [float(np.mean(firsts <= position)) for position in range(len(snrs))]
+
+    def _misses(self, name: str, samples: Array) -> bool:
+        voice = Voice.of(find_speech([samples]), self.roster.engine)
+        return self.roster.identify(voice, closed_set=self.closed_set).speaker != name
 
 
 def _hold_out(gallery: Gallery, roster: Roster, name: str) -> tuple[Voiceprint, list[Array]] | None:
@@ -102,7 +115,5 @@ def _hold_out(gallery: Gallery, roster: Roster, name: str) -> tuple[Voiceprint, 
     count = min(MOST_PROBES, (len(samples) + size // 2) // (3 * size) or int(len(samples) >= 2 * size))
     rest, *clips = np.split(samples, [len(samples) - size * n for n in range(count, 0, -1)])
     clips = [clip for clip in clips if find_speech([clip]).quality.speech_seconds >= 1]
-    voice = Voice.of(find_speech([rest]), roster.engine)
-    if not clips or voice.description is None:
-        return None
-    return train_voiceprints(roster.engine, [Description("", voice.description, voice.profile)])[0], clips
+    own = voiceprints_of(roster.engine, [("", Voice.of(find_speech([rest]), roster.engine))])
+    return (own[0], clips) if own and clips else None

@@ -144,7 +144,7 @@ class NoiseAnalyst:
     def _expected(self, noise: Noise, measures: Measures) -> tuple[dict[Decibels, float], str, Decibels | None]:
         if own := self._own:
             snrs = sorted({*self._snrs, 30, -5}, reverse=True)
-            errors = {snr: own.error(noise if snr < math.inf else None, snr) for snr in snrs}
+            errors = dict(zip(snrs, [own.clean_error, *own.errors(noise, snrs[1:])], strict=True))
             basis = (
                 f"measured with {own.roster.engine.spec}{' --closed-set' * own.closed_set} on {len(own.probes)} clips"
                 " of your own speakers, held out from their voiceprints; another day or microphone will be worse"
