@@ -1,10 +1,6 @@
-"""hubbub beside other tools, in one run."""
+"""Search, features and the papers' methods beside other tools, in one run."""
 
-import importlib
-import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -24,37 +20,6 @@ from hubbub.speech import find_speech
 from hubbub.store import Store, Voiceprint
 from hubbub.units import RATE, Array
 from hubbub.voice import Voice
-
-
-def yardstick(shared: Path, work: Path) -> None:
-    """The shared yardstick, with one more peer: sherpa-onnx as two workers of one thread each."""
-    sys.path.insert(0, str(shared / "tools"))
-    tool = importlib.import_module("yardstick")
-
-    def two_workers(model: str, folder: Path, probes: list) -> list:
-        import sherpa_onnx
-
-        extractor = sherpa_onnx.SpeakerEmbeddingExtractor(sherpa_onnx.SpeakerEmbeddingExtractorConfig(model, 1))
-
-        def embed(path: Path) -> Array:
-            stream = extractor.create_stream()
-            stream.accept_waveform(RATE, tool.read(path))
-            stream.input_finished()
-            return (vector := np.array(extractor.compute(stream))) / np.linalg.norm(vector)
-
-        speakers = sorted((folder / "enrol").iterdir())
-        with ThreadPoolExecutor(2) as pool:
-            voices = np.array(list(pool.map(embed, [speaker / "voice.wav" for speaker in speakers])))
-            scores = np.array(list(pool.map(embed, [probe.path for probe in probes]))) @ voices.T
-        return [tool.Answer(speakers[row.argmax()].name, row.max(), row.max() >= 0.6) for row in scores]
-
-    tool.SYSTEMS["sherpa-workers"] = two_workers
-    model = shared / "models/campplus.onnx"
-    systems = [f"{name}:{model}" for name in ("hubbub", "sherpa", "sherpa-workers", "plain")]
-    systems += ["hubbub:builtin", *["resemblyzer"] * bool(find_spec("resemblyzer")), "hubbub:gmm", "paper-gmm"]
-    for arguments in (systems, [*systems[:2], "hubbub:builtin", "--corpus", str(shared / "speech/studio")]):
-        sys.argv = ["yardstick", *arguments]
-        tool.main()
 
 
 def fill(path: Path, engine: str, count: int, clip: Array) -> None:

@@ -9,9 +9,12 @@ from pathlib import Path
 import conversations
 import interfaces
 import peers
+import trials
 
 PARTS = {
-    "yardstick": peers.yardstick,
+    "yardstick": trials.yardstick,
+    "noises": trials.noises,
+    "harder": trials.harder,
     "search": peers.search,
     "cepstra": peers.cepstra,
     "words": peers.words,
