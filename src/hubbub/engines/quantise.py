@@ -79,7 +79,7 @@ class _Quantiser:
         for node in probe.graph.node:
             if node.op_type == "BatchNormalization" or (node.op_type == "Add" and results.intersection(node.input)):
                 names.add(self._result(node))
-            elif node.op_type == "Concat":
+            elif self._feeds_norms(node):
                 names.update(node.input)
         wanted = sorted(names - self._weights.keys())
         probe.graph.output.extend(map(make_empty_tensor_value_info, wanted))
@@ -152,10 +152,13 @@ class _Quantiser:
         self._publish(self._result(node), result)
         return True
 
-    def _join(self, node: NodeProto) -> bool:
-        """Channels that only batch norms will read need no common step."""
+    def _feeds_norms(self, node: NodeProto) -> bool:
+        """Whether it joins channels that only batch norms will read. They need no common step."""
         readers = {reader.op_type for reader in self._readers[node.output[0]]}
-        if node.input[0] not in self._bytes or not readers <= {"BatchNormalization", "Concat"}:
+        return node.op_type == "Concat" and node.attribute[0].i == 1 and readers <= {"BatchNormalization", "Concat"}
+
+    def _join(self, node: NodeProto) -> bool:
+        if node.input[0] not in self._bytes or not self._feeds_norms(node):
             return False
         names, steps, zeros = zip(*map(self._as_bytes, node.input), strict=True)
         result = _Bytes(f"{node.output[0]}/bytes", np.concatenate(steps), np.concatenate(zeros))
