@@ -1,6 +1,6 @@
 """Fitting an engine's backend: a projection (within-class covariance normalisation) and a cohort."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,39 +20,30 @@ CLIP = 3 * RATE
 KINDS_OF_VOICE = 128
 # How far to play down each kind of direction, beside a weight of 1 for all directions alike.
 WEIGHTS = {
-    "campplus": {"noise": 0, "readers": 0.2, "actors": 0.15, "mean": 0.02},
-    "builtin": {"noise": 0.25, "readers": 0.2, "actors": 0.1, "mean": 0},
+    "campplus": {"readers": 0.2, "actors": 0.15, "mean": 0.02},
+    "builtin": {"readers": 0.2, "actors": 0.1, "mean": 0},
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Pairs:
-    """Embeddings of the same clips from the training corpora, clean and at about 0 dB."""
+def hear_cohort(engine: Engine, data: Path) -> Array:
+    """Embeddings of clips from the training corpora at about 0 dB. CREMA-D's actors are kept for training and tests."""
+    paths = [path for path in sorted(data.glob("speech/*")) if not path.name.startswith("crema")]
+    voices = [Recording(path, end=40).read() for path in paths]
+    noises = [Noise.load(source) for source in (*sorted(data.glob("noise/*")), *["white", "pink"] * 4)]
+    for talkers in (1, 1, 1, 1, 1, 4, 4, 4, 8, 8, 8, 20, 20, 20):
+        crowd = voices[len(noises) :: len(voices) // 22][:talkers]
+        noises.append(Noise(np.sum([np.resize(voice, 20 * RATE) for voice in crowd], axis=0)))
 
-    clean: Array
-    noisy: Array
+    def hear(job: tuple[int, Array]) -> Array | None:
+        seed, voice = job
+        random = np.random.default_rng(seed)
+        clip, noise = voice[random.integers(len(voice) - CLIP) :][:CLIP], noises[seed % len(noises)]
+        noisy = stage(clip, noise, random.uniform(-3, 3), rule=SnrRule.LONG_TERM, seed=seed).samples
+        return Voice.of(find_speech([noisy]), engine).description
 
-    @staticmethod
-    def hear(engine: Engine, data: Path) -> "Pairs":
-        """CREMA-D's actors are left out: they are kept for training and testing."""
-        paths = [path for path in sorted(data.glob("speech/*")) if not path.name.startswith("crema")]
-        voices = [Recording(path, end=40).read() for path in paths]
-        noises = [Noise.load(source) for source in (*sorted(data.glob("noise/*")), *["white", "pink"] * 4)]
-        for talkers in (1, 1, 1, 1, 1, 4, 4, 4, 8, 8, 8, 20, 20, 20):
-            crowd = voices[len(noises) :: len(voices) // 22][:talkers]
-            noises.append(Noise(np.sum([np.resize(voice, 20 * RATE) for voice in crowd], axis=0)))
-
-        def pair(job: tuple[int, Array]) -> list[Array | None]:
-            seed, voice = job
-            random = np.random.default_rng(seed)
-            clip, noise = voice[random.integers(len(voice) - CLIP) :][:CLIP], noises[seed % len(noises)]
-            noisy = stage(clip, noise, random.uniform(-3, 3), rule=SnrRule.LONG_TERM, seed=seed).samples
-            return [Voice.of(find_speech([samples]), engine).description for samples in (clip, noisy)]
-
-        # The many speakers of single words get one clip each.
-        jobs = [v for path, v in zip(paths, voices, strict=True) for _ in range(1 if "commands" in path.name else 8)]
-        heard = [both for both in in_parallel(pair, enumerate(jobs)) if all(rows is not None for rows in both)]
-        return Pairs(*unit(np.array([[rows.sum(0) for rows in side] for side in zip(*heard, strict=True)])))
+    # The many speakers of single words get one clip each.
+    jobs = [v for path, v in zip(paths, voices, strict=True) for _ in range(1 if "commands" in path.name else 8)]
+    return unit(np.array([rows.sum(0) for rows in in_parallel(hear, enumerate(jobs)) if rows is not None]))
 
 
 def session_shifts(simulation: Simulation, allowed: Array) -> Array:
@@ -64,28 +55,23 @@ def session_shifts(simulation: Simulation, allowed: Array) -> Array:
         enrolled, own = simulation.voiceprints[speaker]["plain", 24][0].values, simulation.speaker == speaker
         for setting in np.unique(settings[own]):
             if (chosen := own & (settings == setting)).sum() > 2:
-                shifts.append(_aside(embeddings[chosen].mean(0), enrolled))
+                mean = embeddings[chosen].mean(0)
+                shifts.append(mean - enrolled * (mean @ enrolled))
     return np.array(shifts)
 
 
-def fit_backend(pairs: Pairs, simulation: Simulation, actors: Array, allowed: Array) -> Backend:
+def fit_backend(cohort: Array, simulation: Simulation, actors: Array, allowed: Array) -> Backend:
     """Of the simulation's speakers, `actors` share a microphone, and it learns from those `allowed`."""
     nuisances = {
-        "noise": _aside(pairs.noisy, pairs.clean),
         "readers": session_shifts(simulation, allowed & ~actors),
         "actors": session_shifts(simulation, allowed & actors),
-        "mean": pairs.clean.mean(0)[None],
+        "mean": cohort.mean(0)[None],
     }
     scatter = sum(weight * _scatter(nuisances[kind]) for kind, weight in WEIGHTS[simulation.engine.family].items())
     variances, directions = np.linalg.eigh(scatter + np.eye(len(scatter)))
     projection = (directions / np.sqrt(variances)).astype(np.float32)
-    clusters = KMeans(KINDS_OF_VOICE, n_init=1, random_state=0).fit(unit(pairs.noisy @ projection))
+    clusters = KMeans(KINDS_OF_VOICE, n_init=1, random_state=0).fit(unit(cohort @ projection))
     return Backend(projection, clusters.cluster_centers_)
-
-
-def _aside(moved: Array, origin: Array) -> Array:
-    """The part of a move that is at right angles to where it began."""
-    return moved - origin * (moved * origin).sum(-1, keepdims=True)
 
 
 def _scatter(rows: Array) -> Array:

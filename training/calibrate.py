@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from backend import Pairs, fit_backend, through
+from backend import fit_backend, hear_cohort, through
 
 from hubbub.audio import Recording
 from hubbub.audio.mixing import Noise
@@ -30,7 +30,7 @@ FOLDS = 5
 # The share of strangers to let through, on a microphone each and on one microphone. The studio's strangers also say
 # the enrolled sentences, in the enrolled mood: holding even them to 1 % would double the misses on any shared one.
 # The fit pulls the first kind's bar towards the second's, so that less than the first aim comes through.
-AIMS = {"campplus": (0.01, 0.024), "builtin": (0.014, 0.017), "gmm": (0.01, 0.01), "vq": (0.01, 0.01)}
+AIMS = {"campplus": (0.01, 0.024), "builtin": (0.013, 0.017), "gmm": (0.01, 0.01), "vq": (0.01, 0.01)}
 KINDS = ("apart", "together", "both")
 
 
@@ -50,11 +50,11 @@ class Fold(NamedTuple):
     simulation: Simulation  # under a backend whose fit left those speakers out
 
 
-def make_folds(simulation: Simulation, pairs: Pairs | None, actors: Array) -> list[Fold]:
+def make_folds(simulation: Simulation, cohort: Array | None, actors: Array) -> list[Fold]:
     masks = [np.arange(len(actors)) % FOLDS == n for n in range(FOLDS)]
-    if pairs is None:
+    if cohort is None:
         return [Fold(mask, simulation) for mask in masks]
-    return [Fold(mask, through(fit_backend(pairs, simulation, actors, ~mask), simulation)) for mask in masks]
+    return [Fold(mask, through(fit_backend(cohort, simulation, actors, ~mask), simulation)) for mask in masks]
 
 
 def draw(fold: Fold, apart: Array, together: Array, random: np.random.Generator) -> tuple[Trials, Trials]:
@@ -167,11 +167,11 @@ def main() -> None:
     simulation = simulate(engine, apart + together, make_channels(args.shared, noises), noises)
     assert len(simulation.voiceprints) == len(apart + together)
     shared_microphone = np.arange(len(apart + together)) >= len(apart)
-    pairs = Pairs.hear(engine, args.data) if engine.embeds else None
-    if pairs:
+    cohort = hear_cohort(engine, args.data) if engine.embeds else None
+    if cohort is not None:
         everyone = np.ones_like(shared_microphone)
-        fit_backend(pairs, simulation, shared_microphone, everyone).save(DATA / f"calibration/{args.family}.npz")
-    folds = make_folds(simulation, pairs, shared_microphone)
+        fit_backend(cohort, simulation, shared_microphone, everyone).save(DATA / f"calibration/{args.family}.npz")
+    folds = make_folds(simulation, cohort, shared_microphone)
     calibration = fit(folds, shared_microphone, 8000)
     (DATA / f"calibration/{args.family}.json").write_text(calibration.to_json() + "\n")
     report(folds, shared_microphone)

@@ -81,11 +81,9 @@ def join(resnet: onnx.ModelProto, recurrent: onnx.ModelProto, mixing: Array) -> 
 
 def ship_voiceprint(data: Path, noisy: list[Feed]) -> bytes:
     resnet = quantise((WEIGHTS / "resnet.onnx").read_bytes(), mean_subtracted(noisy), WEIGHT_BITS)
-    # The first LSTM reads linear power, whose range eight bits cannot hold.
-    first = next(node.name for node in onnx.load(WEIGHTS / "recurrent.onnx").graph.node if node.op_type == "LSTM")
     options = {"op_types_to_quantize": ["LSTM"], "per_channel": True, "reduce_range": True}
     with tempfile.TemporaryDirectory() as folder:
-        quantize_dynamic(WEIGHTS / "recurrent.onnx", copy := Path(folder, "copy"), nodes_to_exclude=[first], **options)
+        quantize_dynamic(WEIGHTS / "recurrent.onnx", copy := Path(folder, "copy"), **options)
         recurrent = quantise(copy.read_bytes(), noisy, WEIGHT_BITS)
     main_directions = np.linalg.svd(embed(recurrent, examples(data, noisy=False)), full_matrices=False)[2]
     mixing = block_diag(np.eye(RESNET_SIZE), main_directions[:RECURRENT_SIZE].T * RECURRENT_WEIGHT**0.5)

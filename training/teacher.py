@@ -30,9 +30,11 @@ class Teacher:
     def pupil(self, average_voice: Tensor) -> Recurrent:
         """A network that starts with the teacher's weights."""
         net = Recurrent()
-        net.lstm.load_state_dict(self.encoder.lstm.state_dict())
+        layers = (*net.front.lstm.parameters(), *net.lstm.parameters())
+        for ours, theirs in zip(layers, self.encoder.lstm.parameters(), strict=True):
+            ours.data.copy_(theirs)
         net.frames.load_state_dict(self.encoder.linear.state_dict())
         net.centre.data.copy_(average_voice)
         overlap = (kaldi.FILTERS / kaldi.FILTERS.sum(0)).T @ librosa.filters.mel(sr=RATE, n_fft=512, n_mels=40).T
-        net.regroup.copy_(torch.tensor(overlap * BAND_GAIN * LEVEL**2 * 400 / 512))
+        net.front.regroup.copy_(torch.tensor(overlap * BAND_GAIN * LEVEL**2 * 400 / 512))
         return net

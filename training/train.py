@@ -11,7 +11,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from networks import Recurrent, ResNet, SpeechMask
+from networks import ConvolutionalFront, Recurrent, ResNet, SpeechMask
 from remix import Remix
 from scenes import DEVICE, Scenes, chance, features, mel_power, uniform
 from teacher import Teacher
@@ -76,7 +76,8 @@ def train_resnet(scenes: Scenes, net: ResNet, steps: int, batch: int) -> None:
 def train_recurrent(remix: Remix, net: Recurrent, steps: int, batch: int) -> None:
     """From noisy input, imitate what the teacher makes of the dry speech."""
     net.to(DEVICE)
-    inherited = {weights: weights.detach().clone() for weights in (*net.lstm.parameters(), *net.frames.parameters())}
+    layers = net.front.lstm, net.lstm, net.frames
+    inherited = {weights: weights.detach().clone() for layer in layers for weights in layer.parameters()}
 
     def loss_at(done: float) -> Tensor:
         with torch.no_grad():
@@ -90,6 +91,22 @@ def train_recurrent(remix: Remix, net: Recurrent, steps: int, batch: int) -> Non
     fit(dict.fromkeys(net.parameters(), LEARNING_RATE) | dict.fromkeys(inherited, 6e-5), loss_at, steps, decay=0)
     for weights, original in inherited.items():
         weights.data.lerp_(original, 0.5)
+
+
+def replace_front(remix: Remix, net: Recurrent, steps: int, batch: int) -> None:
+    """Distil the trained front into a faster one. Taught by the lessons instead, it learns the microphone."""
+    front = ConvolutionalFront(net.front.regroup).to(DEVICE)
+
+    def loss_at(done: float) -> Tensor:
+        with torch.no_grad():
+            x, share, _ = remix.draw(batch)
+        with torch.autocast(DEVICE, torch.bfloat16, enabled=HALF_PRECISION):
+            with torch.no_grad():
+                states = net.front(x, share).float()
+            return F.mse_loss(front(x, share).float(), states) / states.var((0, 1)).mean()
+
+    fit(dict.fromkeys(front.parameters(), LEARNING_RATE), loss_at, steps, decay=0.01)
+    net.front = front
 
 
 def train_mask(scenes: Scenes, net: SpeechMask, steps: int, batch: int) -> None:
@@ -143,6 +160,7 @@ def main() -> None:
         remix = Remix(args.data)
         recurrent = Teacher().pupil(remix.average_voice)
         train_recurrent(remix, recurrent, args.steps, args.batch)
+        replace_front(remix, recurrent, args.steps, args.batch)
         export(recurrent, {"embedding": per_clip}, args.out, inputs=("x", "share"))
     else:
         mask = SpeechMask()

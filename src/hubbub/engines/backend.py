@@ -17,7 +17,7 @@ def unit(vectors: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Backend:
-    projection: Array  # plays down the directions in which noise, rooms and mood move an embedding
+    projection: Array  # plays down the directions in which sessions, rooms and mood move an embedding
     cohort: Array  # [kinds, size]: the means of clusters of voices in noise, projected
 
     @staticmethod
