@@ -3,25 +3,24 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from hubbub import names
 from hubbub.audio import Audio, Recording, Source
 from hubbub.decision import DEFAULT_FALSE_ACCEPT, Calibration, check_false_accept
 from hubbub.engines import Engine, open_engine
 from hubbub.enrolment import Application, Clip, prepare, warnings
-from hubbub.errors import AudioError, GalleryError, InputError
+from hubbub.errors import GalleryError, InputError
+from hubbub.hearing import Heard, answer_all
 from hubbub.holdings import Holdings, Progress, StoredAudio
 from hubbub.outputs import replacing
 from hubbub.parallel import in_parallel
-from hubbub.results import ClipReport, Enrolment, Outcome, Result
+from hubbub.results import ClipReport, Enrolment, Result
 from hubbub.roster import Roster, train_voiceprints
-from hubbub.speech import find_speech
 from hubbub.store import Description, Speaker, Store
-from hubbub.timeline.mixed import has_several_voices
-from hubbub.voice import Voice
 
 if TYPE_CHECKING:
     from hubbub.timeline.live import Listener
@@ -161,19 +160,25 @@ class Gallery:
         """Who is speaking? About `false_accept` of strangers get a name; with `closed_set`, all do."""
         _check_question(top, false_accept)
         roster = self.roster(word)
-        voice, facts = _hear(Recording.of(source, sample_rate), roster.engine)
-        return replace(roster.identify(voice, top=top, closed_set=closed_set, false_accept=false_accept), **facts)
+        heard = Heard.of(Recording.of(source, sample_rate), roster.engine)
+        return heard.answer(partial(roster.identify, top=top, closed_set=closed_set, false_accept=false_accept))
 
-    def identify_many(self, sources: Iterable[Source], **options: Any) -> Iterator[Result]:
+    def identify_many(
+        self,
+        sources: Iterable[Source],
+        *,
+        top: int = 3,
+        closed_set: bool = False,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        word: str | None = None,
+        sample_rate: int | None = None,
+    ) -> Iterator[Result]:
         """`identify` on every core, in order. A recording that cannot be read gets the outcome `error`."""
-
-        def attempt(source: Source) -> Result:
-            try:
-                return self.identify(source, **options)
-            except AudioError as error:
-                return Result(Recording.of(source).label, Outcome.ERROR, reason=str(error))
-
-        return in_parallel(attempt, sources)
+        _check_question(top, false_accept)
+        question = partial(Roster.identify, top=top, closed_set=closed_set, false_accept=false_accept)
+        return answer_all(
+            (Recording.of(source, sample_rate) for source in sources), lambda: self.roster(word), question
+        )
 
     def verify(
         self,
@@ -188,8 +193,8 @@ class Gallery:
         name, roster = self.spelling(name), self.roster(word)
         if name not in roster.names:
             raise InputError(f"{name} has not enrolled the word {word!r}", "Enrol it, or leave out --word")
-        voice, facts = _hear(Recording.of(source, sample_rate), roster.engine)
-        return replace(roster.verify(roster.names.index(name), voice, false_accept=false_accept), **facts)
+        heard = Heard.of(Recording.of(source, sample_rate), roster.engine)
+        return heard.answer(partial(roster.verify, roster.names.index(name), false_accept=false_accept))
 
     def timeline(
         self, source: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT, sample_rate: int | None = None
@@ -266,10 +271,3 @@ def _check_question(top: int, false_accept: float) -> None:
     if top < 1:
         raise InputError(f"The number of candidates must be at least 1, not {top}")
     check_false_accept(false_accept)
-
-
-def _hear(recording: Recording, engine: Engine) -> tuple[Voice, dict[str, Any]]:
-    """The voice, and what a result says of the recording itself."""
-    speech = find_speech(recording.blocks())
-    voice = Voice.of(speech, engine)
-    return voice, {"file": recording.label, "several_voices": has_several_voices(engine, speech, voice)}
