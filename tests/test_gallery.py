@@ -72,6 +72,12 @@ def test_a_batch_gives_the_answers_of_single_calls(gallery):
     assert (bad.outcome, "not audio" in bad.reason) == ("error", True)
 
 
+def test_a_long_batch_keeps_each_answer_with_its_clip(gallery, monkeypatch):
+    monkeypatch.setattr("hubbub.hearing.WORKERS", 1)  # so that its groups grow as fast on any machine
+    clips = [heard(voice("john")[:RATE]), b"no audio", heard(voice("cori", "enrol")), heard(np.zeros(RATE)), STRANGER]
+    assert list(gallery.identify_many(clips * 16)) == list(gallery.identify_many(clips)) * 16
+
+
 def test_identifying_embeds_each_clip_once_and_changes_nothing(gallery, monkeypatch):
     before, calls, embed = gallery.path.read_bytes(), [], NeuralEngine.embed
     monkeypatch.setattr(NeuralEngine, "embed", lambda *arguments: calls.append(1) or embed(*arguments))

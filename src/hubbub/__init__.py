@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from hubbub.results import Outcome as Outcome
     from hubbub.results import Result as Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _PUBLIC = {
     "audio": ["Recording"],

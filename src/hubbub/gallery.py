@@ -176,9 +176,8 @@ class Gallery:
         """`identify` on every core, in order. A recording that cannot be read gets the outcome `error`."""
         _check_question(top, false_accept)
         question = partial(Roster.identify, top=top, closed_set=closed_set, false_accept=false_accept)
-        return answer_all(
-            (Recording.of(source, sample_rate) for source in sources), lambda: self.roster(word), question
-        )
+        recordings = (Recording.of(source, sample_rate) for source in sources)
+        return answer_all(recordings, lambda: self.roster(word), question)
 
     def verify(
         self,

@@ -72,8 +72,8 @@ def identify(
         roster = opened.roster(word)
         if roster.names and roster.obstacle and not closed_set:
             notice(f"Nobody will be named, as {roster.obstacle}.")
-        options = {"top": top, "closed_set": closed_set, "false_accept": false_accept, "word": word}
-        results = watched(opened.identify_many(sources, **options))
+        answers = opened.identify_many(sources, top=top, closed_set=closed_set, false_accept=false_accept, word=word)
+        results = watched(answers)
         if as_json:
             for result in results:
                 print_json(result.to_dict())
