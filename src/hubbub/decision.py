@@ -64,7 +64,7 @@ def gather(
         mean, deviation = rest.mean(1), rest.std(1) + 1e-6
         scale, spread, likeness = 0.1 / deviation, np.log(deviation), 0
         score, rivals = (score - mean) * scale, (rivals - mean) * scale
-    trust = (count - 1) / (count + 1)
+    trust = trust_in(count)
     values: tuple[Array | float, ...] = (
         *(1, score, rivals * trust, spread, likeness * trust, trust, np.log(count)),
         *(probes[:, profile.CLARITY], np.clip(probes[:, profile.SNR], -5, 20) / 20),
@@ -76,6 +76,10 @@ def gather(
     for column, value in enumerate(values):
         factors[:, column] = value
     return factors, scale
+
+
+def trust_in(enrolled: int) -> float:
+    return (enrolled - 1) / (enrolled + 1)
 
 
 def _rest(scores: Array, chosen: Array) -> Array:

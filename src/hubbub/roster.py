@@ -7,7 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from hubbub import profile
-from hubbub.decision import DEFAULT_FALSE_ACCEPT, LEAST_FOR_NORMALISING, Calibration, check_false_accept, gather
+from hubbub.decision import (
+    DEFAULT_FALSE_ACCEPT,
+    LEAST_FOR_NORMALISING,
+    Calibration,
+    check_false_accept,
+    gather,
+    trust_in,
+)
 from hubbub.engines import Engine
 from hubbub.results import Candidate, Outcome, Result
 from hubbub.speech import is_drowned
@@ -62,23 +69,28 @@ class Roster:
         return replace(self, names=names, voiceprints=self.voiceprints[indices], profiles=self.profiles[indices])
 
     @cached_property
-    def _weights(self) -> Array:
-        """An engine that embeds may weigh each voiceprint, by its length."""
+    def _lengths(self) -> Array:
+        """An engine that embeds may give a common voice a shorter voiceprint."""
         if not self.engine.embeds:
             return np.ones(len(self), np.float32)
         return np.sqrt(np.einsum("sd,sd->s", self.voiceprints, self.voiceprints))
 
     @cached_property
-    def scale(self) -> float:
-        """What scores are divided by. Weights count only against each other, so one voiceprint gives plain cosines."""
-        return float(self._weights.mean())
+    def _weights(self) -> Array:
+        """Lengths count only against each other, and little among few: there they would just favour one speaker."""
+        return (self._lengths / self._lengths.mean()) ** trust_in(len(self))
+
+    @cached_property
+    def gains(self) -> Array:
+        """What the engine's scores are multiplied by."""
+        return self._weights / self._lengths
 
     @cached_property
     def likeness(self) -> float | None:
         """The mean cosine between voiceprints, which a shared microphone raises."""
         if not self.engine.embeds:
             return None
-        total = (1 / self._weights) @ self.voiceprints
+        total = (1 / self._lengths) @ self.voiceprints
         return float(total @ total - len(self)) / (len(self) * (len(self) - 1)) if len(self) > 1 else 0
 
     @property
@@ -94,10 +106,10 @@ class Roster:
         return None
 
     def scores(self, description: Array) -> Array:
-        return self.engine.score(self.voiceprints, description) / self.scale
+        return self.engine.score(self.voiceprints, description) * self.gains
 
     def evidence(self, scores: Array, chosen: Array, probes: Array) -> tuple[Array, Array]:
-        return gather(scores, chosen, probes, self.profiles[chosen], self.likeness, self._weights[chosen] / self.scale)
+        return gather(scores, chosen, probes, self.profiles[chosen], self.likeness, self._weights[chosen])
 
     def identify(
         self, voice: Voice, *, top: int = 3, closed_set: bool = False, false_accept: float = DEFAULT_FALSE_ACCEPT

@@ -70,7 +70,7 @@ class Simulation:
         for index in probes[np.isnan(scores[probes, 0])]:
             scores[index] = everyone.scores(self.probes[index].voice.description)
         roster = everyone.only(members)
-        return roster, scores[np.ix_(probes, members)] * (everyone.scale / roster.scale)
+        return roster, scores[np.ix_(probes, members)] * (roster.gains / everyone.gains[members])
 
     def draw(
         self,
