@@ -8,8 +8,21 @@ import numpy as np
 import pytest
 from pyannote.database.util import load_rttm
 
-from helpers import RATE, command_line, conversation, heard, json_lines, needs_posix, run, voice, wav_bytes, write
-from hubbub import AudioError, Gallery, demo, mix
+from helpers import (
+    RATE,
+    SHARED,
+    command_line,
+    conversation,
+    heard,
+    json_lines,
+    needs_posix,
+    needs_shared,
+    run,
+    voice,
+    wav_bytes,
+    write,
+)
+from hubbub import AudioError, Gallery, Recording, demo, mix
 from hubbub.audio.microphone import microphone_blocks
 from hubbub.enrolment import record_enough
 
@@ -157,3 +170,16 @@ def test_with_no_microphone_the_error_says_what_to_do(sounddevice):
     sounddevice.devices.clear()
     with pytest.raises(AudioError, match=r"No microphone.*hubbub listen -"):
         next(microphone_blocks())
+
+
+@needs_shared
+@pytest.mark.parametrize(("known", "other"), [("dev00", "dev01"), ("dev01", "dev00")])
+def test_both_speakers_of_a_real_meeting_are_named(known, other):
+    truth = load_rttm(SHARED / f"conversation/{known}.rttm")[known]
+    alone, source = truth.extrude(truth.get_overlap()), SHARED / f"conversation/{known}.flac"
+    with Gallery(None, engine="builtin") as gallery:
+        for name in alone.labels():
+            turns = [Recording(source, start=turn.start, end=turn.end).read() for turn in alone.label_timeline(name)]
+            gallery.enroll(name, heard(np.concatenate(turns)))
+        found = gallery.timeline(SHARED / f"conversation/{other}.flac").turns
+    assert {turn.speaker for turn in found} == set(alone.labels())

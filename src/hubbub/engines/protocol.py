@@ -41,7 +41,7 @@ class Engine(Protocol):
         """[rows, width] for a few seconds of speech. The rows of several pieces, stacked, describe them all."""
 
     def train(self, description: Array) -> Array:
-        """A voiceprint, of the same shape for every speaker."""
+        """A voiceprint, of the same shape for every speaker. If the engine embeds, its length is a weight."""
 
     def score(self, voiceprints: Array, description: Array) -> Array:
         """One score for each of the stacked voiceprints; higher is more alike."""
