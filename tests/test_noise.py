@@ -68,8 +68,8 @@ def test_noise_is_measured_between_the_words():
 
 def test_with_a_gallery_the_error_is_measured_on_its_voices(gallery):
     before = gallery.path.read_bytes()
-    report = analyse_noise(heard(WHITE), gallery=gallery, snrs=[30, -15])
-    assert report.errors == {math.inf: 0, 30: 0, -15: 1}
+    report = analyse_noise(heard(WHITE), gallery=gallery, snrs=[60, -15])
+    assert report.errors == {math.inf: 0, 60: 0, -15: 1}
     assert ("held out" in report.basis, "will be worse" in report.basis) == (True, True)
     assert gallery.path.read_bytes() == before
 
