@@ -10,11 +10,11 @@ from pyannote.metrics.diarization import DiarizationErrorRate
 from pyannote.metrics.identification import IdentificationErrorRate
 
 import hubbub
-from hubbub.audio.mixing import Noise, SnrRule, stage
+from hubbub.audio.mixing import Noise, SnrRule, mix_samples
+from hubbub.base.units import RATE, Array
 from hubbub.corpus import audio_files, read_corpus
 from hubbub.lab.trials import split_speakers
 from hubbub.timeline.turns import Turn
-from hubbub.units import RATE, Array
 
 TURN = 3 * RATE
 SCORING = {"collar": 0.25, "skip_overlap": True}
@@ -50,15 +50,15 @@ def built(shared: Path, engine: str, count: int, seed: int) -> None:
     splits = [split for split in splits if sum(entry.end - entry.start for entry in split.cross) >= 12]
     noises = [Noise.load(path) for path in audio_files(shared / "noise/test")]
     for number in range(count):
-        cast = [splits[index] for index in random.choice(len(splits), 4, replace=False)]
-        audio = [np.concatenate([entry.recording.read() for entry in split.cross]) for split in cast]
+        talkers = [splits[index] for index in random.choice(len(splits), 4, replace=False)]
+        audio = [np.concatenate([entry.recording.read() for entry in split.cross]) for split in talkers]
         order = [(speaker, round_) for round_ in range(4) for speaker in np.roll(range(4), 2 * round_)]
         clips = [audio[speaker][round_ * TURN :][:TURN] for speaker, round_ in order]
         speech = np.concatenate([0.05 * clip / clip.std() for clip in clips])
-        samples = stage(speech, noises[number % len(noises)], 10, rule=SnrRule.LONG_TERM, seed=number).samples
-        truth = [cast[speaker].speaker if speaker < 3 else None for speaker, _ in order]
+        samples = mix_samples(speech, noises[number % len(noises)], 10, rule=SnrRule.LONG_TERM, seed=number).samples
+        truth = [talkers[speaker].speaker if speaker < 3 else None for speaker, _ in order]
         with hubbub.Gallery(None, engine=engine) as gallery:
-            for split in cast[:3]:
+            for split in talkers[:3]:
                 gallery.enroll(split.speaker, *(entry.recording for entry in split.enrolment))
             turns, (pieces, shown) = recorded(gallery, samples), live(gallery, samples)
         changes = sum(a != b for (_, a), (_, b) in zip(shown, shown[1:], strict=False))  # noqa: RUF007
@@ -135,7 +135,7 @@ def resemblyzer(shared: Path) -> None:
     print(f"Resemblyzer, identification error: {min(errors.values()):.1%} at {min(errors, key=errors.get):.2f}")
 
 
-def follow_all(shared: Path, work: Path) -> None:
+def run_all(shared: Path, work: Path) -> None:
     for engine in (str(shared / "models/campplus.onnx"), "builtin"):
         print(f"\n{Path(engine).stem}")
         built(shared, engine, count=24, seed=1)  # the timeline's constants were chosen on seed 0

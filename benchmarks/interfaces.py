@@ -17,8 +17,8 @@ from timing import process, seconds, show
 
 import hubbub
 from hubbub.audio.channel import resample
+from hubbub.base.units import RATE
 from hubbub.corpus import audio_files
-from hubbub.units import RATE
 
 LENGTHS = {"1 s": 1, "3 s": 3, "6 min": 360, "1 h": 3600}
 HEADERS = {"Authorization": "Bearer benchmark"}

@@ -13,14 +13,14 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 import hubbub
-from hubbub import figures
+from hubbub.base import figures
+from hubbub.base.folders import DATA
+from hubbub.base.units import Array
 from hubbub.lab.conditions import CLEAN, Condition
 from hubbub.lab.experiment import Experiment
 from hubbub.lab.metrics import Estimate, rank_correlation
-from hubbub.lab.noises import NoiseFacts, describe_noises
-from hubbub.network import DATA
+from hubbub.lab.report.noises import NoiseFacts, describe_noises
 from hubbub.noise.expected import curve_terms
-from hubbub.units import Array
 
 SNRS = (10, 0)
 OPTIONS = {"snr": ["clean", *SNRS], "probes": 4, "rule": "long-term"}
@@ -105,7 +105,7 @@ def main() -> None:
     corpus, tests = args.shared / "speech/librispeech", args.shared / "noise/test"
     engines = {"campplus": str((args.shared / "models/campplus.onnx").absolute()), "gmm": "gmm", "vq": "vq:size=64"}
     run = hubbub.evaluate(corpus, noise=[args.noises, tests], engine=list(engines.values()), **OPTIONS)
-    facts = describe_noises(run.stage, run.scores.plan, SNRS[:1])
+    facts = describe_noises(run.mixer, run.scores.plan, SNRS[:1])
     # CAM++ seldom ranks wrongly, so its damage is in the names that it misses.
     errors = {name: damage(run, spec, "missed" if name == "campplus" else "error") for name, spec in engines.items()}
     measures = measures_of(facts)
@@ -116,7 +116,7 @@ def main() -> None:
         print(f"{choice}: {merit:.2f} on the noises left out")
     fits = {name: fit_curve(run, facts, spec) for name, spec in engines.items()}
     own = hubbub.evaluate(corpus, noise=tests, engine="builtin", **OPTIONS)
-    fits["builtin"] = fit_curve(own, describe_noises(own.stage, own.scores.plan, []), "builtin")
+    fits["builtin"] = fit_curve(own, describe_noises(own.mixer, own.scores.plan, []), "builtin")
     print("Curves, mean error in points on a noise left out:", {name: round(gap, 1) for name, (_, gap) in fits.items()})
     if args.write:
         (DATA / "expected_error.json").write_text(json.dumps({name: curve for name, (curve, _) in fits.items()}) + "\n")

@@ -8,31 +8,32 @@ import numpy as np
 from timing import seconds, show
 
 import hubbub
-from hubbub.audio.mixing import Noise, SnrRule, stage
+from hubbub.audio.mixing import Noise, SnrRule, mix_samples
+from hubbub.base.units import RATE, Array
 from hubbub.corpus import audio_files, read_corpus
+from hubbub.engines.utterance import Utterance
 from hubbub.features import mfcc, plp
-from hubbub.lab.conditions import CLEAN, Stage, conditions_for
+from hubbub.gallery.store import Store
+from hubbub.lab.conditions import CLEAN, Mixer, conditions_for
 from hubbub.lab.running import Cell, Setup, run
 from hubbub.lab.scores import Scores
 from hubbub.lab.trials import Plan, Probe, group, make_plan
 from hubbub.lab.workers import Cores
-from hubbub.speech import find_speech
-from hubbub.store import Store, Voiceprint
-from hubbub.units import RATE, Array
-from hubbub.voice import Voice
+from hubbub.recognition.voiceprints import Voiceprint
+from hubbub.speech.pieces import find_speech
 
 
 def fill(path: Path, engine: str, count: int, clip: Array) -> None:
     """A gallery of one real speaker, and random voiceprints with no audio."""
     with hubbub.Gallery(path, engine=engine) as gallery:
         gallery.enroll("real", clip, sample_rate=RATE)
-        roster = gallery.roster()
-    vectors = np.random.default_rng(0).standard_normal((count - 1, roster.voiceprints.shape[1]), np.float32)
+        recogniser = gallery.recogniser()
+    vectors = np.random.default_rng(0).standard_normal((count - 1, recogniser.voiceprints.shape[1]), np.float32)
     store = Store(path)
     with store.writing():
         for number, vector in enumerate(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)):
             store.set_voiceprints(
-                store.add_speaker(f"speaker {number}")[0], [Voiceprint("", vector, roster.profiles[0])]
+                store.add_speaker(f"speaker {number}")[0], [Voiceprint("", vector, recogniser.profiles[0])]
             )
     store.close()
 
@@ -44,13 +45,17 @@ def search(shared: Path, work: Path) -> None:
     clip = hubbub.Recording(audio_files(shared / "speech/librispeech")[0], end=3).read()
     for name, engine in (("builtin", "builtin"), ("campplus", str(shared / "models/campplus.onnx"))):
         fill(path := work / f"large-{name}.db", engine, 100_000, clip)
-        opening = seconds(lambda path=path: hubbub.Gallery(path).roster())
-        roster = hubbub.Gallery(path).roster()
-        voice = Voice.of(find_speech([clip]), roster.engine)
-        print(f"{name}: opens in {show(opening)}, searches in {show(seconds(lambda r=roster, v=voice: r.identify(v)))}")
-    manager, query = sherpa_onnx.SpeakerEmbeddingManager(roster.voiceprints.shape[1]), roster.voiceprints[0].tolist()
+        opening = seconds(lambda path=path: hubbub.Gallery(path).recogniser())
+        recogniser = hubbub.Gallery(path).recogniser()
+        voice = Utterance.of(find_speech([clip]), recogniser.engine)
+        searching = seconds(lambda r=recogniser, v=voice: r.identify(v))
+        print(f"{name}: opens in {show(opening)}, searches in {show(searching)}")
+    manager, query = (
+        sherpa_onnx.SpeakerEmbeddingManager(recogniser.voiceprints.shape[1]),
+        recogniser.voiceprints[0].tolist(),
+    )
     start = time.perf_counter()
-    for name, vector in zip(roster.names, roster.voiceprints, strict=True):
+    for name, vector in zip(recogniser.names, recogniser.voiceprints, strict=True):
         manager.add(name, vector.tolist())
         if time.perf_counter() - start > 90:
             break
@@ -104,7 +109,7 @@ def grid(shared: Path, work: Path) -> None:
             int(np.argmax([own[kind].score(x) for own in models]))
             for clip in (probe.entry.recording.read() for probe in plan.probes)
             for condition in conditions
-            for kind, x in enumerate(features(stage(clip, *condition).samples))
+            for kind, x in enumerate(features(mix_samples(clip, *condition).samples))
         ]
 
     print(f"python_speech_features and scikit-learn: {show(seconds(usual_way))}")
@@ -124,7 +129,7 @@ def words(shared: Path, work: Path) -> None:
         probes = [Probe(entry, "same") for own in tokens for entry in own[first_test:]]
         plan = Plan(group((entry for own in tokens for entry in own[:3]), "speaker"), probes, [])
         cells = [Cell(engine, condition) for engine in ("vq", "vq:offset=1000") for condition in conditions]
-        setup = Setup(cells, Stage.load(noises, [], plan.rates(), True, SnrRule.LONG_TERM, 0))
+        setup = Setup(cells, Mixer.load(noises, [], plan.rates(), True, SnrRule.LONG_TERM, 0))
         scores = Scores(*run(plan, setup, Cores()), 0)
         for engine in scores.engines:
             print(corpus, engine, {c.noise: round(scores.error(engine, c).value, 1) for c in conditions})

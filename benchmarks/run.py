@@ -19,7 +19,7 @@ PARTS = {
     "cepstra": peers.cepstra,
     "words": peers.words,
     "grid": peers.grid,
-    "conversations": conversations.follow_all,
+    "conversations": conversations.run_all,
     "interfaces": interfaces.table,
     "load": interfaces.load,
     "paper-size": interfaces.paper_size,

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from hubbub.base.units import RATE, Array
 from hubbub.corpus import audio_files
-from hubbub.units import RATE, Array
 
 
 def _yardstick_tool(shared: Path) -> Any:

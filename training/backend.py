@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from hubbub.audio import Recording
-from hubbub.audio.mixing import Noise, SnrRule, stage
+from hubbub.audio.mixing import Noise, SnrRule, mix_samples
+from hubbub.base.parallel import in_parallel
+from hubbub.base.units import RATE, Array
 from hubbub.engines import Engine
-from hubbub.engines.backend import Backend, unit
-from hubbub.lab.sites import Simulation
-from hubbub.parallel import in_parallel
-from hubbub.speech import find_speech
-from hubbub.units import RATE, Array
-from hubbub.voice import Voice
+from hubbub.engines.neural.backend import Backend, unit
+from hubbub.engines.utterance import Utterance
+from hubbub.lab.calibration.simulation import Simulation
+from hubbub.speech.pieces import find_speech
 
 CLIP = 3 * RATE
 KINDS_OF_VOICE = 128
@@ -38,8 +38,8 @@ def hear_cohort(engine: Engine, data: Path) -> Array:
         seed, voice = job
         random = np.random.default_rng(seed)
         clip, noise = voice[random.integers(len(voice) - CLIP) :][:CLIP], noises[seed % len(noises)]
-        noisy = stage(clip, noise, random.uniform(-3, 3), rule=SnrRule.LONG_TERM, seed=seed).samples
-        return Voice.of(find_speech([noisy]), engine).description
+        noisy = mix_samples(clip, noise, random.uniform(-3, 3), rule=SnrRule.LONG_TERM, seed=seed).samples
+        return Utterance.of(find_speech([noisy]), engine).description
 
     # The many speakers of single words get one clip each.
     jobs = [v for path, v in zip(paths, voices, strict=True) for _ in range(1 if "commands" in path.name else 8)]

@@ -14,16 +14,18 @@ from backend import fit_backend, hear_cohort, through
 
 from hubbub.audio import Recording
 from hubbub.audio.mixing import Noise
+from hubbub.base.folders import DATA
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
+from hubbub.base.units import Array
 from hubbub.corpus import audio_files, read_corpus
-from hubbub.decision import DEFAULT_FALSE_ACCEPT, Calibration
 from hubbub.engines import open_engine
-from hubbub.engines.neural import open_as_it_is, recognise, reference_clip
-from hubbub.lab.calibration import Errors, fit_calibration, gallery_sizes
-from hubbub.lab.fitting import Trials
-from hubbub.lab.sites import Channel, Simulation, simulate
+from hubbub.engines.neural.known_models import known_model
+from hubbub.engines.neural.loading import open_as_it_is, recognise, reference_clip
+from hubbub.lab.calibration.fitting import Trials
+from hubbub.lab.calibration.own_site import Errors, fit_calibration, gallery_sizes
+from hubbub.lab.calibration.simulation import Channel, Simulation, simulate
 from hubbub.lab.trials import split_speakers
-from hubbub.network import DATA
-from hubbub.units import Array
+from hubbub.recognition.decision import Calibration
 
 PLAIN = "plain"
 FOLDS = 5
@@ -99,12 +101,12 @@ def held_out_errors(rules: list[tuple[Fold, Calibration]], speakers: Array, case
         mine = held_out[simulation.speaker] & np.isin(simulation.speaker, speakers) & (simulation.channel == heard_in)
         indices = np.flatnonzero(chosen & mine & (cross | ~inside))
         enrolment = (case.get("enrolled_in", heard_in), case.get("enrolment", 24))
-        roster, scores = simulation.gallery(enrolment, members, indices)
+        recogniser, scores = simulation.gallery(enrolment, members, indices)
         picks = scores.argmax(1)
         if case.get("claim"):
             own = simulation.speaker[indices, None] == members
             picks = np.where(inside[indices], own.argmax(1), random.integers(len(members), size=len(indices)))
-        factors, _ = roster.evidence(scores, picks, simulation.profiles[indices])
+        factors, _ = recogniser.evidence(scores, picks, simulation.profiles[indices])
         trials = Trials(factors, ~inside[indices], members[picks] == simulation.speaker[indices], picks, picks)
         tests.append((calibration.claim if case.get("claim") else calibration.best, trials))
     return Errors.of(tests)
@@ -161,7 +163,9 @@ def main() -> None:
         if not args.data:
             parser.error(f"{args.family} needs DATA")
         write_reference(args.family, models[args.family])
-    engine = recognise(models[args.family], args.family) if args.family in models else open_engine(args.family)
+    engine = (
+        recognise(models[args.family], known_model(args.family)) if args.family in models else open_engine(args.family)
+    )
     apart, together = (split_speakers(read_corpus(args.shared / "speech" / n), 24) for n in ("librispeech", "studio"))
     noises = [Noise.load(path) for path in audio_files(args.shared / "noise/test")]
     simulation = simulate(engine, apart + together, make_channels(args.shared, noises), noises)

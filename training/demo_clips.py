@@ -9,8 +9,8 @@ from piper import PiperVoice
 
 from hubbub.audio.channel import resample
 from hubbub.audio.mixing import generate
-from hubbub.network import DATA
-from hubbub.units import RATE, Array
+from hubbub.base.folders import DATA
+from hubbub.base.units import RATE, Array
 
 VOICES = [
     "en_GB-cori-high",

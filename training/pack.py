@@ -12,9 +12,9 @@ import numpy as np
 import soundfile
 
 from hubbub.audio import Recording
+from hubbub.base.parallel import in_parallel
+from hubbub.base.units import RATE, Array
 from hubbub.features.spectra import frames
-from hubbub.parallel import in_parallel
-from hubbub.units import RATE, Array
 
 LEAST_SECONDS = 5
 # corpus: (the speaker within a file's path, most seconds per speaker)

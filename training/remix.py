@@ -18,9 +18,10 @@ from teacher import Teacher
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hubbub.base.folders import DATA
+from hubbub.base.networks import open_network
+from hubbub.base.units import RATE
 from hubbub.features import kaldi
-from hubbub.network import DATA, open_network
-from hubbub.units import RATE
 
 BATCH = 64
 CENTRES = torch.tensor(kaldi.CENTRES, dtype=torch.float32, device=DEVICE)

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from hubbub.audio import Recording
+from hubbub.base.parallel import in_parallel
+from hubbub.base.units import RATE
 from hubbub.features import kaldi
-from hubbub.parallel import in_parallel
-from hubbub.units import RATE
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 SPEEDS = (84, 92, 100, 108, 116)  # percent; each speed counts as another speaker

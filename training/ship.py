@@ -14,14 +14,15 @@ from onnxruntime.quantization import quantize_dynamic
 from scipy.linalg import block_diag
 
 from hubbub.audio import Recording
-from hubbub.audio.mixing import Noise, SnrRule, stage
-from hubbub.engines.backend import unit
-from hubbub.engines.quantise import quantise
+from hubbub.audio.mixing import Noise, SnrRule, mix_samples
+from hubbub.base.folders import DATA
+from hubbub.base.networks import open_network
+from hubbub.base.parallel import in_parallel
+from hubbub.base.units import Array
+from hubbub.engines.neural.backend import unit
+from hubbub.engines.neural.quantise import quantise
 from hubbub.features import kaldi
-from hubbub.network import DATA, open_network
-from hubbub.parallel import in_parallel
-from hubbub.speech import analyse
-from hubbub.units import Array
+from hubbub.speech.mask import analyse
 
 WEIGHTS = Path(__file__).parent / "weights"
 RESNET_SIZE, RECURRENT_SIZE = 192, 128
@@ -38,7 +39,7 @@ def examples(data: Path, noisy: bool) -> list[Feed]:
     for number, path in enumerate(sorted(data.glob("speech/librispeech-*"))):
         for clip in np.array_split(Recording(path, end=9).read(), 3):
             noise = noises[number % len(noises)] if noisy else None
-            frames = analyse(stage(clip, noise, (0, 10, 40)[len(feeds) % 3], rule=SnrRule.LONG_TERM).samples)
+            frames = analyse(mix_samples(clip, noise, (0, 10, 40)[len(feeds) % 3], rule=SnrRule.LONG_TERM).samples)
             feeds.append({"x": kaldi.levelled_log(frames.power)[None], "share": frames.share[None]})
     return feeds
 

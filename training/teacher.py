@@ -7,9 +7,9 @@ from resemblyzer import VoiceEncoder
 from scenes import DEVICE, unit
 from torch import Tensor
 
+from hubbub.base.units import RATE
 from hubbub.features import kaldi
-from hubbub.speech import BAND_GAIN
-from hubbub.units import RATE
+from hubbub.speech.quality import BAND_GAIN
 
 LEVEL = 0.05  # the RMS at which the encoder hears speech
 

@@ -17,8 +17,8 @@ from scenes import DEVICE, Scenes, chance, features, mel_power, uniform
 from teacher import Teacher
 from torch import Tensor, nn
 
+from hubbub.base.units import RATE
 from hubbub.features.kaldi import BANDS
-from hubbub.units import RATE
 
 LEARNING_RATE = 3e-3
 HALF_PRECISION = DEVICE == "cuda" or torch.cpu._is_avx512_bf16_supported()

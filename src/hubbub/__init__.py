@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hubbub.audio import Recording as Recording
     from hubbub.audio.mixing import mix as mix
-    from hubbub.comparison import compare as compare
     from hubbub.errors import AudioError as AudioError
     from hubbub.errors import EngineError as EngineError
     from hubbub.errors import GalleryError as GalleryError
@@ -14,8 +13,9 @@ if TYPE_CHECKING:
     from hubbub.errors import InputError as InputError
     from hubbub.errors import NotEnrolledError as NotEnrolledError
     from hubbub.gallery import Gallery as Gallery
-    from hubbub.lab.experiment import evaluate as evaluate
+    from hubbub.lab.evaluation import evaluate as evaluate
     from hubbub.noise.report import analyse_noise as analyse_noise
+    from hubbub.recognition.comparison import compare as compare
     from hubbub.results import Enrolment as Enrolment
     from hubbub.results import Outcome as Outcome
     from hubbub.results import Result as Result
@@ -25,10 +25,10 @@ __version__ = "0.2.0"
 _PUBLIC = {
     "audio": ["Recording"],
     "audio.mixing": ["mix"],
-    "comparison": ["compare"],
+    "recognition.comparison": ["compare"],
     "errors": ["AudioError", "EngineError", "GalleryError", "HubbubError", "InputError", "NotEnrolledError"],
     "gallery": ["Gallery"],
-    "lab.experiment": ["evaluate"],
+    "lab.evaluation": ["evaluate"],
     "noise.report": ["analyse_noise"],
     "results": ["Enrolment", "Outcome", "Result"],
 }

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from hubbub.base.folders import DATA
 from hubbub.gallery import Gallery
-from hubbub.network import DATA
 
 FOLDER = DATA / "demo"
 ENROLLED = {"Cori": "cori", "John": "john", "LJ": "ljspeech"}

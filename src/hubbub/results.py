@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
-from hubbub.units import Decibels, Seconds
+from hubbub.base.units import Decibels, Seconds
 
 
 class Outcome(StrEnum):

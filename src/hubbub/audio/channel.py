@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import soxr
 
+from hubbub.base.units import RATE, Array
 from hubbub.errors import AudioError
-from hubbub.units import RATE, Array
 
 TELEPHONE_RATE = 8_000
 TELEPHONE_BAND = (300, 3400)

@@ -11,9 +11,9 @@ from typing import IO, Any
 import numpy as np
 import soundfile
 
-from hubbub import limits
+from hubbub.base import limits
+from hubbub.base.units import Array, Seconds
 from hubbub.errors import AudioError
-from hubbub.units import Array, Seconds
 
 Block = tuple[Array, int]
 """Samples as [frames, channels] float32, and their rate."""

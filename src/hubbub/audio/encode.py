@@ -4,8 +4,8 @@ import io
 
 import soundfile
 
+from hubbub.base.units import Array
 from hubbub.errors import InputError
-from hubbub.units import Array
 
 # Only lossless formats keep a mix's SNR exact.
 FORMATS = {".wav": ("WAV", "FLOAT"), ".flac": ("FLAC", "PCM_24"), ".aiff": ("AIFF", "PCM_24")}

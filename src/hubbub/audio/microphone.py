@@ -7,8 +7,8 @@ from typing import IO
 from hubbub.audio.decode import Block
 from hubbub.audio.raw import decode_wav_stream
 from hubbub.audio.recording import to_mono
+from hubbub.base.units import Array
 from hubbub.errors import AudioError, require
-from hubbub.units import Array
 
 SILENT_SECONDS = 5  # with no block at all, after which the device counts as gone
 INSTEAD = "or work from files; `hubbub listen -` reads a WAV stream from standard input"

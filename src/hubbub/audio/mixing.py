@@ -9,15 +9,15 @@ import numpy as np
 
 from hubbub.audio import channel
 from hubbub.audio.recording import Recording, Source
+from hubbub.base.limits import WIDEST_SNR
+from hubbub.base.units import RATE, Array, Decibels
 from hubbub.errors import AudioError, InputError
-from hubbub.units import RATE, Array, Decibels
 
 GENERATED = {"white": 0.0, "pink": 0.5}
 """Noises that need no file, with the exponent by which their amplitude falls with frequency."""
 GENERATED_SECONDS = 60
 CROSSFADE_SECONDS = 0.05
 PEAK = 0.99
-WIDEST_SNR = 100
 
 
 class SnrRule(StrEnum):
@@ -112,7 +112,7 @@ def mix(
     """
     recording = Recording.of(speech, sample_rate)
     rate = recording.own_rate()
-    return stage(
+    return mix_samples(
         recording.read(rate),
         Noise.load(noise, rate, sample_rate),
         snr_db,
@@ -124,7 +124,7 @@ def mix(
     )
 
 
-def stage(
+def mix_samples(
     speech: Array,
     noise: Noise | None,
     snr_db: Decibels,

@@ -10,8 +10,8 @@ import numpy as np
 import soundfile
 
 from hubbub.audio.decode import Block, check_size
+from hubbub.base.units import RATE, Array
 from hubbub.errors import AudioError
-from hubbub.units import RATE, Array
 
 SIGNED = {1: "PCM_S8", 2: "PCM_16", 3: "PCM_24", 4: "PCM_32"}
 # By WAV's format tag, and bytes per sample.

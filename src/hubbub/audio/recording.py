@@ -14,10 +14,10 @@ from typing import IO, Protocol, TypeAlias
 import numpy as np
 import soxr
 
-from hubbub import limits
 from hubbub.audio.decode import BLOCK_FRAMES, Block, DiskFile, check_size, decode, read_header, skip
+from hubbub.base import limits
+from hubbub.base.units import RATE, Array, Seconds
 from hubbub.errors import AudioError
-from hubbub.units import RATE, Array, Seconds
 
 
 @dataclass(frozen=True, eq=False)

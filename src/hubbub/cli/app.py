@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import hubbub
-from hubbub.cli import demo, enrolling, lab, noise, questions, serve, speakers, timeline
+from hubbub.cli import calibrate, demo, enrolling, lab, noise, recognition, serve, speakers, timeline
 from hubbub.cli.output import complain, notice
 from hubbub.errors import HubbubError
 
@@ -20,8 +20,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
-    *(demo.demo, enrolling.enroll, questions.identify, questions.verify, questions.compare),
-    *(enrolling.engine, lab.calibrate, timeline.timeline, timeline.listen, noise.noise, noise.mix),
+    *(demo.demo, enrolling.enroll, recognition.identify, recognition.verify, recognition.compare),
+    *(enrolling.engine, calibrate.calibrate, timeline.timeline, timeline.listen, noise.noise, noise.mix),
     *(lab.evaluate, lab.reproduce, serve.serve),
 ):
     app.command()(command)

@@ -31,7 +31,7 @@ def enroll(
     gallery: GalleryPath = None,
 ) -> None:
     """Add a voice to the gallery, or more recordings to one that is there. Ask its owner first."""
-    from hubbub import names
+    from hubbub.base import names
     from hubbub.corpus import expand
 
     if bool(corpus) == (name is not None) or (name is not None and bool(files) == record):
@@ -100,9 +100,9 @@ def _row(enrolment: Enrolment) -> list[str]:
 
 def _record(gallery: "Gallery", name: str, device: str | None, word: str | None) -> "Recording":
     from hubbub.audio.microphone import microphone_blocks
-    from hubbub.enrolment import ENOUGH_SECONDS, record_enough
+    from hubbub.gallery.enrolment import ENOUGH_SECONDS, record_enough
 
-    gallery.roster()  # whatever is wrong with the gallery should show before anyone has spoken
+    gallery.recogniser()  # whatever is wrong with the gallery should show before anyone has spoken
     wanted = 2 if word else 1.5 * ENOUGH_SECONDS
     notice(f"Recording {name}. {f'Say {word!r} a few times' if word else 'Talk as you usually do'}; Ctrl-C cancels.")
     with progress("Speech so far") as advance:

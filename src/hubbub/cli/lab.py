@@ -5,29 +5,23 @@ from typing import Annotated
 
 import typer
 
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.cli.options import (
+    CORPORA,
     ENGINES,
-    EngineName,
     FalseAccept,
-    GalleryPath,
+    Noises,
     Rule,
+    Scheduler,
     Seed,
     Telephone,
-    open_gallery,
     parse_snrs,
 )
 from hubbub.cli.output import notice, print_table, progress, say
-from hubbub.errors import InputError
-
-CORPORA = "Speaker folders, a CSV, LibriSpeech, TIMIT, word_speaker_repetition files or a Kaldi data folder."
 
 Corpus = Annotated[Path, typer.Argument(help=CORPORA)]
-Noises = Annotated[
-    list[str] | None, typer.Option("--noise", metavar="FILE_OR_FOLDER", help="Or white or pink. May be repeated.")
-]
 Engines = Annotated[list[str] | None, typer.Option("--engine", help=f"{ENGINES}. May be repeated.")]
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="An interrupted run resumes from it.")]
-Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
 
 def evaluate(
@@ -45,21 +39,22 @@ def evaluate(
     telephone: Telephone = False,
     enrolment: Annotated[str, typer.Option(help="clean; matched to each noise and SNR; or multi, in all.")] = "clean",
     rule: Rule = "segment",
-    false_accept: FalseAccept = 0.01,
+    false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
     """Measure how each noise and SNR hurts each engine, and write a report."""
-    from hubbub.lab import experiment
-    from hubbub.lab.records import engine_label
+    from hubbub.lab import evaluation
+    from hubbub.lab.experiment import Settings
+    from hubbub.lab.report.records import engine_label
     from hubbub.noise.report import snr_label
 
     with progress("Evaluating") as advance:
-        run = experiment.evaluate(
+        run = evaluation.evaluate(
             corpus,
             noise=noise or (),
             snr=parse_snrs(snr or ("clean,20,10,0" if noise else "clean")),
-            engine=engine or experiment.Settings.engine,
+            engine=engine or Settings.engine,
             room=room or (),
             output=output,
             scheduler=scheduler,
@@ -108,39 +103,3 @@ def reproduce(
         )
     print_table(("The paper finds", "Here", "Evidence"), findings)
     say(f"The report is {output / 'report.html'}")
-
-
-def calibrate(
-    corpus: Annotated[Path | None, typer.Argument(help=CORPORA)] = None,
-    noise: Noises = None,
-    reset: Annotated[bool, typer.Option("--reset", help="Go back to the shipped calibration.")] = False,
-    engine: EngineName = None,
-    gallery: GalleryPath = None,
-) -> None:
-    """Fit the decision to your own site or model, and store it in the gallery.
-
-    It needs 8 or more speakers with two or more recordings each; they need not be enrolled. Give --noise recordings of
-    the site's own noise, if you have them.
-    """
-    from hubbub.audio.mixing import Noise
-    from hubbub.corpus import expand, read_corpus
-    from hubbub.lab import calibration
-
-    if bool(corpus) == reset:
-        raise InputError("Give a corpus to calibrate on, or --reset")
-    with open_gallery(gallery, create=bool(engine), engine=engine) as opened:
-        if corpus is None:
-            opened.set_calibration(None)
-            say("The gallery has no calibration of its own now.")
-            return
-        noises = [Noise.load(file) for file in expand(noise or ())]
-        with progress("Calibrating") as advance:
-            fitted = calibration.calibrate(opened.roster().engine, read_corpus(corpus), noises, advance)
-        opened.set_calibration(fitted.calibration)
-    rows = [
-        (when, *((f"{100 * e.strangers_named:.1f} %", f"{100 * e.missed:.1f} %") if e else ("names nobody", "100 %")))
-        for when, e in (("Before", fitted.before), ("After", fitted.after))
-    ]
-    print_table(("Held-out speakers", ">Strangers named (aim: 1 %)", ">Names missed"), rows)
-    say(f"From {fitted.probes} clips of {fitted.speakers} speakers: 0.6 to 30 s, clean and down to 0 dB.")
-    say("The gallery now uses it; `hubbub calibrate --reset` undoes that.")

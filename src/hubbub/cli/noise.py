@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hubbub.base.outputs import protect, replacing
 from hubbub.cli.options import AsJson, GalleryPath, Plot, Rule, Seed, Telephone, optional_gallery, parse_snrs
 from hubbub.cli.output import complain, decibels, notice, print_json, print_table, progress, say
 from hubbub.errors import AudioError
-from hubbub.outputs import protect, replacing
 
 if TYPE_CHECKING:
     from hubbub.noise.report import NoiseReport
@@ -35,7 +35,7 @@ def noise(
     files, reports = list(expand(paths)), []
     with optional_gallery(gallery) as opened, progress("Measuring") as advance:
         if plot:
-            from hubbub.figures import check_picture
+            from hubbub.base.figures import check_picture
 
             check_picture(plot)
             protect([*files, opened.path], plot)
@@ -68,8 +68,8 @@ def mix(
     rule: Rule = "segment",
     room: Annotated[str | None, typer.Option(metavar="FILE", help="An impulse response for the speech.")] = None,
     telephone: Telephone = False,
-    start: Annotated[float, typer.Option(help="Take the speech from this second.")] = 0,
-    end: Annotated[float | None, typer.Option(help="Take the speech up to this second.")] = None,
+    start: Annotated[float, typer.Option(help="FlacWriter the speech from this second.")] = 0,
+    end: Annotated[float | None, typer.Option(help="FlacWriter the speech up to this second.")] = None,
     seed: Seed = 0,
 ) -> None:
     """Add noise to speech at an exact SNR. The mix is mono, at the speech's own rate, and never clips."""

@@ -35,6 +35,14 @@ Rule = Annotated[
         " (long-term), or the speech without its pauses with the noise added (active).",
     ),
 ]
+CORPORA = "Speaker folders, a CSV, LibriSpeech, TIMIT, word_speaker_repetition files or a Kaldi data folder."
+Noises = Annotated[
+    list[str] | None, typer.Option("--noise", metavar="FILE_OR_FOLDER", help="Or white or pink. May be repeated.")
+]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Channel = Annotated[
+    int | None, typer.Option("--channel", min=1, metavar="N", help="Use this channel or track alone; 1 is the first.")
+]
 
 
 def default_gallery() -> Path:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from hubbub.text import printable
+from hubbub.base.text import printable
 
 if TYPE_CHECKING:
     from hubbub.results import Result

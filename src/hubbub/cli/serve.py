@@ -81,7 +81,7 @@ def run_server(
     local = ipaddress.ip_address(http.getsockname()[0]).is_loopback
     names = [host] if local else [host, socket.gethostname(), f"{socket.gethostname()}.local"]
     config = running.configure(create_app(gallery, token, [*names, *hosts]), certificate, key)
-    gallery.roster()  # loads the model, and shows what is wrong with the gallery before anyone calls
+    gallery.recogniser()  # loads the model, and shows what is wrong with the gallery before anyone calls
     address = running.link(host, http, token, secure=bool(certificate))
     if not (local or certificate):
         notice("Without --cert, voices and the token cross your network unencrypted.")

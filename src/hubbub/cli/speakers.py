@@ -6,11 +6,11 @@ from typing import Annotated
 
 import typer
 
+from hubbub.base.text import printable
 from hubbub.cli.enrolling import advise, show_enrolments
 from hubbub.cli.options import AsJson, EngineName, GalleryPath, open_gallery
 from hubbub.cli.output import notice, print_json, print_table, progress, say
 from hubbub.errors import InputError
-from hubbub.text import printable
 
 app = typer.Typer(rich_markup_mode=None)
 

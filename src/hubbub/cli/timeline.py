@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
+from hubbub.base.outputs import protect
+from hubbub.base.text import printable
 from hubbub.cli.enrolling import show_enrolments
 from hubbub.cli.options import (
     AsJson,
@@ -21,8 +24,6 @@ from hubbub.cli.options import (
 )
 from hubbub.cli.output import clock, decibels, notice, percent, print_json, print_table, progress, say
 from hubbub.errors import InputError
-from hubbub.outputs import protect
-from hubbub.text import printable
 
 if TYPE_CHECKING:
     from hubbub.timeline.live import Status
@@ -38,7 +39,7 @@ def timeline(
     enroll: Annotated[
         list[str] | None, typer.Option(metavar='"unknown 1=NAME"', help="Enrol one of the voices under a name.")
     ] = None,
-    false_accept: FalseAccept = 0.01,
+    false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
     engine: EngineName = None,
     gallery: GalleryPath = None,
 ) -> None:
@@ -47,7 +48,7 @@ def timeline(
     wanted = [_parse_enrolment(text) for text in enroll or ()]
     with open_gallery(gallery, create=True, engine=engine) if wanted else optional_gallery(gallery, engine) as opened:
         if plot:
-            from hubbub.figures import check_picture
+            from hubbub.base.figures import check_picture
 
             check_picture(plot)
             protect([file, opened.path], plot)
@@ -75,7 +76,7 @@ def listen(
     source: Annotated[str | None, typer.Argument(metavar="[-]", help="- reads WAV from standard input.")] = None,
     as_json: AsJson = False,
     device: Device = None,
-    false_accept: FalseAccept = 0.01,
+    false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
     engine: EngineName = None,
     gallery: GalleryPath = None,
 ) -> None:
@@ -133,7 +134,7 @@ def _meter(wanted: bool) -> Iterator[Callable[["Status"], None]]:
 
 
 def _parse_enrolment(text: str) -> tuple[str, str]:
-    from hubbub import names
+    from hubbub.base import names
 
     label, equals, name = text.partition("=")
     if not equals:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hubbub.audio import Recording
-from hubbub.units import Seconds
+from hubbub.base.units import Seconds
 
 
 @dataclass(frozen=True)

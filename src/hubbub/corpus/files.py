@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hubbub import limits, names
+from hubbub.base import limits, names
 from hubbub.errors import InputError
 
 AUDIO_SUFFIXES = frozenset(

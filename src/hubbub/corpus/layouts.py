@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from hubbub import names
+from hubbub.base import names
 from hubbub.corpus.entry import Entry
 from hubbub.corpus.files import audio_files
 from hubbub.corpus.kaldi import read_kaldi

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from hubbub import names
+from hubbub.base import names
+from hubbub.base.text import from_cell
+from hubbub.base.units import Seconds
 from hubbub.corpus.entry import Entry
 from hubbub.corpus.files import locate, read_text
 from hubbub.errors import InputError
-from hubbub.text import from_cell
-from hubbub.units import Seconds
 
 COLUMNS = ("speaker", "file", "session", "word", "start", "end")
 SEPARATORS = ",;\t|"

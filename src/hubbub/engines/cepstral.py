@@ -6,8 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from hubbub.base.units import Array, Seconds
 from hubbub.errors import EngineError
-from hubbub.units import Array, Seconds
 
 VERSION = 1  # raise it when features or training change, and galleries rebuild their voiceprints
 MOST_TRAINING_FRAMES = 60_000

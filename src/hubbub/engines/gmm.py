@@ -9,10 +9,10 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
+from hubbub.base.units import Array
 from hubbub.engines.cepstral import CepstralEngine, in_chunks, nearest, refine
 from hubbub.features import deltas, mfcc
-from hubbub.speech import Frames
-from hubbub.units import Array
+from hubbub.speech.mask import Frames
 
 MOST_ROUNDS = 100
 TOLERANCE = 1e-3  # in log-likelihood per frame

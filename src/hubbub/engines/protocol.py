@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from hubbub.speech import Frames
-from hubbub.units import Array, Seconds
+from hubbub.base.units import Array, Seconds
+from hubbub.speech.mask import Frames
 
 
 class Engine(Protocol):

@@ -3,14 +3,14 @@
 import logging
 from pathlib import Path
 
-from hubbub.engines import hub
+from hubbub.base import hub
 from hubbub.engines.cepstral import CepstralEngine
 from hubbub.engines.gmm import GmmEngine
-from hubbub.engines.neural import load_model
+from hubbub.engines.neural.known_models import known_model
+from hubbub.engines.neural.loading import load_known, load_model
 from hubbub.engines.protocol import Engine
 from hubbub.engines.vq import VqEngine
 from hubbub.errors import EngineError
-from hubbub.network import DATA
 
 CEPSTRAL: dict[str, type[GmmEngine | VqEngine]] = {engine.name: engine for engine in (GmmEngine, VqEngine)}
 SWITCH = "For fewer errors, switch with: hubbub engine campplus"
@@ -24,12 +24,10 @@ def open_engine(spec: str) -> Engine:
     name = name.strip().lower()
     if name in CEPSTRAL:
         return CEPSTRAL[name].with_options(options)
-    if name in ("builtin", "campplus", "cam++"):
+    if known := known_model(name):
         if options:
             raise EngineError(f"The engine {name} has no options")
-        if name == "builtin":
-            return load_model(DATA / "voiceprint.onnx", "builtin")
-        return load_model(hub.fetch(hub.CAMPPLUS), "campplus")
+        return load_known(known)
     if spec.lower().endswith(".onnx"):
         return load_model(Path(spec).expanduser().absolute())
     raise EngineError(f"No engine is called {spec!r}", "Choose campplus, builtin, gmm, vq or the path of an .onnx file")

@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hubbub.audio.channel import TELEPHONE_RATE, telephone
+from hubbub.base.units import Array, Seconds
 from hubbub.engines.cepstral import CepstralEngine, in_chunks, refine
 from hubbub.features import mfcc, plp
-from hubbub.speech import Frames
-from hubbub.units import Array, Seconds
+from hubbub.speech.mask import Frames
 
 # Pre-emphasis does for MFCC what equal loudness does for PLP; without it, the offset would bury the upper formants.
 FEATURES: dict[str, Callable[..., Array]] = {"mfcc": partial(mfcc, preemphasis=0.97), "plp": plp}

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from hubbub.base.units import RATE, Array
 from hubbub.errors import InputError
 from hubbub.features.spectra import FilterBank, fft_size_for, mel_filters
-from hubbub.units import RATE, Array
 
 FRAME_SECONDS = 0.02
 SPEECH_POWER = 10_000.0

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from hubbub.base.units import FRAME_RATE, RATE, Array
 from hubbub.features.spectra import FilterBank, mel_centres, mel_filters
-from hubbub.units import FRAME_RATE, RATE, Array
 
 WindowName = Literal["povey", "hamming"]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hubbub.units import Array
+from hubbub.base.units import Array
 
 FRAMES_AT_ONCE = 256  # small enough to stay in the processor's cache
 

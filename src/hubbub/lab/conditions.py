@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hubbub.audio import Recording
-from hubbub.audio.mixing import WIDEST_SNR, Noise, SnrRule, stage
+from hubbub.audio.mixing import Noise, SnrRule, mix_samples
+from hubbub.base.limits import WIDEST_SNR
+from hubbub.base.units import RATE, Array, Decibels
 from hubbub.corpus import expand
 from hubbub.errors import AudioError, InputError
 from hubbub.noise.report import snr_label
-from hubbub.units import RATE, Array, Decibels
 
 
 class Condition(NamedTuple):
@@ -46,18 +47,18 @@ def name_files(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
     return {file: file for file in files}
 
 
-class Clip(NamedTuple):
+class Waveform(NamedTuple):
     samples: Array
     rate: int
 
     @staticmethod
-    def read(recording: Recording) -> "Clip":
+    def read(recording: Recording) -> "Waveform":
         rate = recording.own_rate()
-        return Clip(recording.read(rate), rate)
+        return Waveform(recording.read(rate), rate)
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Mixer:
     """Mixes exactly as `hubbub mix` does, at each clip's own rate."""
 
     noises: dict[str, str]  # the file of each
@@ -71,13 +72,13 @@ class Stage:
     @staticmethod
     def load(
         noises: dict[str, str], rooms: list[str], rates: Iterable[int], telephone: bool, rule: SnrRule, seed: int
-    ) -> "Stage":
+    ) -> "Mixer":
         rates = {*rates, RATE}
         loaded = {(name, rate): Noise.load(file, rate) for name, file in noises.items() for rate in rates}
         if silent := [noise.name for noise in loaded.values() if not noise.samples.std()]:
             raise AudioError(f"{silent[0]}: it is silent, so no gain gives the SNR")
         responses = {(room, rate): Recording(room).read(rate) for room in rooms for rate in rates}
-        return Stage(noises, rooms, telephone, rule, seed, loaded, responses)
+        return Mixer(noises, rooms, telephone, rule, seed, loaded, responses)
 
     def noise(self, name: str) -> Noise:
         return self._noises[name, RATE]
@@ -89,10 +90,10 @@ class Stage:
         """A clip meets the same stretch of a noise at every SNR, so that SNRs are compared in pairs."""
         return zlib.crc32(ascii((self.seed, clip, condition.noise)).encode())
 
-    def play(self, clip: Clip, label: int | str, condition: Condition, room: str = "") -> Recording:
+    def play(self, clip: Waveform, label: int | str, condition: Condition, room: str = "") -> Recording:
         if condition == CLEAN and not (room or self.telephone):
             return Recording(clip.samples, clip.rate)
-        return stage(
+        return mix_samples(
             clip.samples,
             self._noises.get((condition.noise, clip.rate)) if clip.samples.any() else None,
             condition.snr_db,

@@ -1,26 +1,23 @@
-"""`hubbub evaluate`: any noises, SNRs and engines on any corpus."""
+"""The settings of an evaluation, its results, and the folder that it writes."""
 
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from hubbub.audio.mixing import SnrRule, snr_rule
-from hubbub.corpus import expand, read_corpus
-from hubbub.decision import DEFAULT_FALSE_ACCEPT, check_false_accept
-from hubbub.engines import open_engine
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
+from hubbub.base.outputs import protect
+from hubbub.base.units import Decibels, Seconds
 from hubbub.errors import InputError, require
-from hubbub.lab.conditions import ALL, Condition, Stage, conditions_for, name_files
+from hubbub.lab.conditions import ALL, Condition, Mixer, conditions_for
 from hubbub.lab.metrics import Estimate
-from hubbub.lab.running import Cell, EnrolmentStyle, Setup, run
+from hubbub.lab.running import EnrolmentStyle
 from hubbub.lab.scores import Scores
-from hubbub.lab.trials import make_plan
-from hubbub.lab.workers import workers_at
-from hubbub.outputs import protect
-from hubbub.units import Decibels, Seconds
+from hubbub.recognition.decision import check_false_accept
 
 PathText = str | os.PathLike[str]
 JOURNAL = "progress.jsonl"
@@ -82,7 +79,7 @@ class Row(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Experiment:
     settings: Settings
-    stage: Stage
+    mixer: Mixer
     scores: Scores
 
     @cached_property
@@ -104,44 +101,6 @@ class Experiment:
         raise InputError(f"The run has no {name} for {engine} in {wanted[1]} with {wanted[2]}-session probes")
 
 
-def evaluate(
-    corpus: PathText,
-    *,
-    noise: PathText | Sequence[PathText] = (),
-    snr: Sequence[Decibels | str] = Settings.snr,
-    engine: str | Sequence[str] = Settings.engine,
-    room: PathText | Sequence[PathText] = (),
-    output: PathText | None = None,
-    scheduler: str | None = None,
-    on_progress: Callable[[int, int], None] | None = None,
-    **options: object,
-) -> Experiment:
-    """Run the grid; with `output`, write the report there, and resume a run that was interrupted.
-
-    `options` are the other fields of `Settings`. An SNR is a number or "clean". `scheduler` is a Dask address.
-    """
-    snrs = tuple(dict.fromkeys(math.inf if value == "clean" else float(value) for value in snr))
-    engines = tuple(dict.fromkeys(open_engine(spec).spec for spec in _several(engine)))
-    settings = Settings(os.fspath(corpus), _several(noise), snrs, engines, room=_several(room), **options)  # type: ignore[arg-type]
-    noises = name_files(settings.noise)
-    cells = [Cell(spec, condition) for condition in conditions_for(noises, snrs) for spec in engines]
-    sizes = {key: getattr(settings, key) for key in ("enrol_seconds", "probe_seconds", "probes", "strangers", "seed")}
-    plan = make_plan(read_corpus(corpus), **sizes)
-    folder = None if output is None else prepare_folder(output, [corpus, *noises.values()])
-    rooms = list(expand(settings.room))
-    stage = Stage.load(noises, rooms, plan.rates(), settings.telephone, snr_rule(settings.rule), settings.seed)
-    setup = Setup(cells, stage, settings.enrolment, settings.false_accept, claims=True)
-    with workers_at(scheduler) as workers:
-        scores = Scores(*run(plan, setup, workers, folder and folder / JOURNAL, on_progress), settings.seed)
-    experiment = Experiment(settings, stage, scores)
-    if folder:
-        from hubbub.lab.evaluation_report import write_evaluation
-
-        write_evaluation(experiment, folder)
-        (folder / JOURNAL).unlink(missing_ok=True)
-    return experiment
-
-
 def prepare_folder(output: PathText, inputs: Iterable[PathText]) -> Path:
     """Whatever would stop the report from being written should show before the run."""
     require("jinja2", "lab")
@@ -154,7 +113,3 @@ def prepare_folder(output: PathText, inputs: Iterable[PathText]) -> Path:
     except OSError as error:
         raise InputError(f"The folder {folder} cannot be written: {error.strerror}") from error
     return folder
-
-
-def _several(value: PathText | Sequence[PathText]) -> tuple[str, ...]:
-    return tuple(os.fspath(item) for item in ([value] if isinstance(value, str | os.PathLike) else value))

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hubbub.units import Array
+from hubbub.base.units import Array
 
 RESAMPLES = 500
 TARGET_PRIOR = 0.01

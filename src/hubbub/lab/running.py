@@ -11,20 +11,22 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from hubbub.audio.archive import as_stored
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
+from hubbub.base.units import Array
 from hubbub.corpus import Entry
-from hubbub.decision import gather, shipped
 from hubbub.engines import open_engine
-from hubbub.lab.conditions import CLEAN, Clip, Condition, Stage
+from hubbub.engines.utterance import Utterance
+from hubbub.gallery.flac import as_stored
+from hubbub.lab.conditions import CLEAN, Condition, Mixer, Waveform
 from hubbub.lab.journal import Journal
 from hubbub.lab.trials import Plan
 from hubbub.lab.workers import Cores
+from hubbub.recognition.decision import decision_factors, shipped
+from hubbub.recognition.recogniser import Recogniser
+from hubbub.recognition.voiceprints import Voiceprint, voiceprints_of
 from hubbub.results import Result
-from hubbub.roster import Roster, voiceprints_of
-from hubbub.speech import find_speech
-from hubbub.store import Voiceprint
-from hubbub.units import Array
-from hubbub.voice import Voice
+from hubbub.speech.pieces import find_speech
+from hubbub.speech.profile import Profile
 
 PROBES_PER_JOB = 12
 IMPOSTOR_CLAIMS = 10  # per probe
@@ -54,9 +56,9 @@ class Setup:
     """All that a job needs. It holds no model, so that it can travel to a cluster."""
 
     cells: Sequence[Cell]
-    stage: Stage
+    mixer: Mixer
     style: EnrolmentStyle = "clean"
-    false_accept: float = 0.01
+    false_accept: float = DEFAULT_FALSE_ACCEPT
     claims: bool = False
 
     def enrolled_in(self, condition: Condition) -> Condition:
@@ -89,7 +91,7 @@ def run(
     jobs = _jobs(plan)
     waiting = [number for number in range(len(jobs)) if number not in journal.done]
 
-    def load(number: int) -> list[tuple[int, Entry, Clip]]:
+    def load(number: int) -> list[tuple[int, Entry, Waveform]]:
         return [(i, *item) for i in jobs[number] for item in _read([plan.probes[i].entry])]
 
     shared = _Enrolled(setup, dict(voiceprints), {})
@@ -105,8 +107,8 @@ def run(
 _engine = lru_cache(64)(open_engine)
 
 
-def _read(entries: Sequence[Entry]) -> list[tuple[Entry, Clip]]:
-    return [(entry, Clip.read(entry.recording)) for entry in entries]
+def _read(entries: Sequence[Entry]) -> list[tuple[Entry, Waveform]]:
+    return [(entry, Waveform.read(entry.recording)) for entry in entries]
 
 
 def _jobs(plan: Plan) -> list[list[int]]:
@@ -118,16 +120,16 @@ def _jobs(plan: Plan) -> list[list[int]]:
 
 
 def _signature(plan: Plan, setup: Setup) -> str:
-    stage = setup.stage
-    files = sorted({*(entry.file for entry in plan.entries), *map(Path, [*stage.noises.values(), *stage.rooms])})
+    mixer = setup.mixer
+    files = sorted({*(entry.file for entry in plan.entries), *map(Path, [*mixer.noises.values(), *mixer.rooms])})
     stamps = [(status.st_size, status.st_mtime_ns) for status in (file.stat() for file in files if file.exists())]
     engines = [(engine.fingerprint, shipped(engine.family)) for engine in (_engine(c.engine) for c in setup.cells)]
-    options = setup.style, setup.false_accept, setup.claims, stage.telephone, stage.rule, stage.seed
-    everything = plan, setup.cells, stage.noises, stage.rooms, options, stamps, engines
+    options = setup.style, setup.false_accept, setup.claims, mixer.telephone, mixer.rule, mixer.seed
+    everything = plan, setup.cells, mixer.noises, mixer.rooms, options, stamps, engines
     return hashlib.sha256(ascii(everything).encode()).hexdigest()[:16]
 
 
-def _enrol(setup: Setup, clips: list[tuple[Entry, Clip]]) -> dict[Cell, list[Voiceprint]]:
+def _enrol(setup: Setup, clips: list[tuple[Entry, Waveform]]) -> dict[Cell, list[Voiceprint]]:
     """One speaker's voiceprints; none at all if any engine in any condition has nothing to go on."""
     wanted = defaultdict(set)
     for engine, condition in setup.cells:
@@ -135,12 +137,12 @@ def _enrol(setup: Setup, clips: list[tuple[Entry, Clip]]) -> dict[Cell, list[Voi
     voiceprints = {}
     for condition, engines in wanted.items():
         speeches = [
-            (entry.word, find_speech(as_stored(setup.stage.play(clip, f"{entry.speaker} {n}", heard_in).blocks())))
+            (entry.word, find_speech(as_stored(setup.mixer.play(clip, f"{entry.speaker} {n}", heard_in).blocks())))
             for n, (entry, clip) in enumerate(clips)
             for heard_in in [condition, *_extra_conditions(setup, n)]
         ]
         for spec in engines:
-            voices = [(word, Voice.of(s, _engine(spec))) for word, s in speeches if not s.quality.drowned]
+            voices = [(word, Utterance.of(s, _engine(spec))) for word, s in speeches if not s.quality.drowned]
             if not (own := voiceprints_of(_engine(spec), voices)):
                 return {}
             voiceprints[Cell(spec, condition)] = own
@@ -159,61 +161,69 @@ def _extra_conditions(setup: Setup, clip: int) -> list[Condition]:
 class _Enrolled(NamedTuple):
     setup: Setup
     voiceprints: Voiceprints
-    rosters: dict[tuple[Cell, str], Roster]  # made where they are first needed
+    recognisers: dict[tuple[Cell, str], Recogniser]  # made where they are first needed
 
-    def roster(self, cell: Cell, word: str) -> Roster:
+    def recogniser(self, cell: Cell, word: str) -> Recogniser:
         engine = _engine(cell.engine)
         key = Cell(cell.engine, self.setup.enrolled_in(cell.condition)), word if engine.by_word else ""
-        if key not in self.rosters:
-            self.rosters[key] = Roster.of(engine, shipped(engine.family), self.voiceprints[key[0]], key[1])
-        return self.rosters[key]
+        if key not in self.recognisers:
+            self.recognisers[key] = Recogniser.of(engine, shipped(engine.family), self.voiceprints[key[0]], key[1])
+        return self.recognisers[key]
 
     def __reduce__(self) -> Any:
         return _Enrolled, (self.setup, self.voiceprints, {})
 
 
-def _probe(enrolled: _Enrolled, probes: list[tuple[int, Entry, Clip]]) -> list[list[Trial]]:
-    setup, stage, trials = enrolled.setup, enrolled.setup.stage, {}
+def _probe(enrolled: _Enrolled, probes: list[tuple[int, Entry, Waveform]]) -> list[list[Trial]]:
+    setup, mixer, trials = enrolled.setup, enrolled.setup.mixer, {}
     for condition in dict.fromkeys(cell.condition for cell in setup.cells):
-        speeches = [find_speech(stage.play(clip, i, condition, stage.room_for(i)).blocks()) for i, _, clip in probes]
+        speeches = [find_speech(mixer.play(clip, i, condition, mixer.room_for(i)).blocks()) for i, _, clip in probes]
         for cell in (cell for cell in setup.cells if cell.condition == condition):
-            roster = enrolled.roster(cell, probes[0][1].word)
-            voices = {i: Voice.of(speech, roster.engine) for (i, _, _), speech in zip(probes, speeches, strict=True)}
-            trials[cell] = _judge(roster, voices, {i: entry.speaker for i, entry, _ in probes}, setup)
+            recogniser = enrolled.recogniser(cell, probes[0][1].word)
+            voices = {
+                i: Utterance.of(speech, recogniser.engine) for (i, _, _), speech in zip(probes, speeches, strict=True)
+            }
+            trials[cell] = _judge(recogniser, voices, {i: entry.speaker for i, entry, _ in probes}, setup)
     return [trials[cell] for cell in setup.cells]
 
 
-def _judge(roster: Roster, voices: dict[int, Voice], speakers: dict[int, str], setup: Setup) -> list[Trial]:
-    scores = {i: roster.scores(v.description) for i, v in voices.items() if v.description is not None and roster.names}
-    results: dict[int, Result] = {i: roster.identify(voice) for i, voice in voices.items() if i not in scores}
+def _judge(recogniser: Recogniser, voices: dict[int, Utterance], speakers: dict[int, str], setup: Setup) -> list[Trial]:
+    scores = {
+        i: recogniser.scores(v.description) for i, v in voices.items() if v.description is not None and recogniser.names
+    }
+    results: dict[int, Result] = {i: recogniser.identify(voice) for i, voice in voices.items() if i not in scores}
     if scores:
-        profiles = np.array([voices[i].profile for i in scores])
-        decided = roster.decide(np.array(list(scores.values())), profiles, top=1, false_accept=setup.false_accept)
+        profiles = Profile.stack(voices[i].profile for i in scores)
+        decided = recogniser.decide(np.array(list(scores.values())), profiles, top=1, false_accept=setup.false_accept)
         results |= zip(scores, decided, strict=True)
     trials = []
     for i, result in results.items():
         best, score = (result.candidates[0].speaker, result.candidates[0].score) if i in scores else (None, None)
-        claims = _claims(roster, scores[i], voices[i].profile, speakers[i], i) if setup.claims and i in scores else []
+        claims = (
+            _claims(recogniser, scores[i], voices[i].profile, speakers[i], i) if setup.claims and i in scores else []
+        )
         trials.append(Trial(i, str(result.outcome), best, score, result.confidence, result.snr_db, claims))
     return trials
 
 
 def _claims(
-    roster: Roster, scores: Array, profile: Array, speaker: str, seed: int
+    recogniser: Recogniser, scores: Array, profile: Profile, speaker: str, seed: int
 ) -> list[tuple[str, float, float | None]]:
     """The true claim, and some false ones. For those, an enrolled speaker is first taken out, to be a stranger."""
-    own = roster.names.index(speaker) if speaker in roster.names else -1
-    others = np.flatnonzero(np.arange(len(roster)) != own)
+    own = recogniser.names.index(speaker) if speaker in recogniser.names else -1
+    others = np.flatnonzero(np.arange(len(recogniser)) != own)
     impostors = np.random.default_rng(seed).permutation(len(others))[:IMPOSTOR_CLAIMS]
     claims: list[tuple[str, float, float | None]] = []
-    for members, chosen in ((np.arange(len(roster)), np.array([own] * (own >= 0), int)), (others, impostors)):
+    for members, chosen in ((np.arange(len(recogniser)), np.array([own] * (own >= 0), int)), (others, impostors)):
         values, odds = scores[members[chosen]], [None] * len(chosen)
-        if len(chosen) and roster.calibration and not roster.obstacle:
-            rows, probes = np.tile(scores[members], (len(chosen), 1)), np.tile(profile, (len(chosen), 1))
-            factors, _ = gather(rows, chosen, probes, roster.profiles[members[chosen]], roster.likeness)
-            values, log_odds = roster.calibration.claim.judge(factors)
+        if len(chosen) and recogniser.calibration and not recogniser.obstacle:
+            rows, probes = np.tile(scores[members], (len(chosen), 1)), Profile.stack([profile] * len(chosen))
+            factors, _ = decision_factors(
+                rows, chosen, probes, recogniser.profiles[members[chosen]], recogniser.likeness
+            )
+            values, log_odds = recogniser.calibration.claim.judge(factors)
             odds = log_odds.round(3).tolist()
         claims += [
-            (roster.names[m], round(float(v), 3), o) for m, v, o in zip(members[chosen], values, odds, strict=True)
+            (recogniser.names[m], round(float(v), 3), o) for m, v, o in zip(members[chosen], values, odds, strict=True)
         ]
     return claims

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
+from hubbub.base.units import Array
 from hubbub.lab import metrics
 from hubbub.lab.conditions import ALL, CLEAN, Condition
 from hubbub.lab.metrics import Detection, Estimate
 from hubbub.lab.running import Cell, Trial
 from hubbub.lab.trials import Plan, Probe
-from hubbub.units import Array
 
 METRICS = {
     "error": "The best candidate is the wrong speaker, or there is none, %",

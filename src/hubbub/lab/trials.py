@@ -8,10 +8,10 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from hubbub.base.parallel import in_parallel
+from hubbub.base.units import Seconds
 from hubbub.corpus import Entry
 from hubbub.errors import AudioError, InputError
-from hubbub.parallel import in_parallel
-from hubbub.units import Seconds
 
 Item = TypeVar("Item")
 Kind = Literal["same", "cross", "stranger"]

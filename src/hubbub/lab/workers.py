@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any, Self
 
+from hubbub.base.parallel import become_worker, in_parallel
 from hubbub.errors import HubbubError, InputError, require
-from hubbub.parallel import become_worker, in_parallel
 
 
 class Cores:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hubbub.audio import first_seconds
-from hubbub.audio.mixing import Noise, stage
+from hubbub.audio.mixing import Noise, mix_samples
+from hubbub.base.units import RATE, Array, Decibels
 from hubbub.corpus import Entry
 from hubbub.errors import InputError
 from hubbub.features import mfcc
-from hubbub.units import RATE, Array, Decibels
 
 SPEAKERS = 5  # as in the paper
 UTTERANCE_SECONDS = 5
@@ -68,6 +68,6 @@ def pick_utterances(entries: Sequence[Entry]) -> list[Array]:
 
 def speaker_distances(utterances: Sequence[Array], noise: Noise | None, snr_db: Decibels) -> Distances:
     """With each utterance in its own stretch of the noise, and all at one level."""
-    mixes = [stage(utterance, noise, snr_db, seed=seed).samples for seed, utterance in enumerate(utterances)]
+    mixes = [mix_samples(utterance, noise, snr_db, seed=seed).samples for seed, utterance in enumerate(utterances)]
     pairs = list(combinations([(samples - samples.mean()) / samples.std() for samples in mixes], 2))
     return Distances(*(np.array([form(*pair) for pair in pairs]) for form in (amplitude_distance, cepstral_distance)))

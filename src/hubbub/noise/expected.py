@@ -9,16 +9,17 @@ from functools import cache, cached_property
 import numpy as np
 
 from hubbub.audio import first_seconds
-from hubbub.audio.mixing import Noise, SnrRule, stage
+from hubbub.audio.mixing import Noise, SnrRule, mix_samples
+from hubbub.base.folders import DATA
+from hubbub.base.parallel import in_parallel
+from hubbub.base.units import RATE, Array, Decibels
+from hubbub.engines.utterance import Utterance
 from hubbub.gallery import Gallery
-from hubbub.network import DATA
 from hubbub.noise.measures import Measures
-from hubbub.parallel import in_parallel
-from hubbub.roster import Roster, voiceprints_of
-from hubbub.speech import find_speech
-from hubbub.store import Voiceprint
-from hubbub.units import RATE, Array, Decibels
-from hubbub.voice import Voice
+from hubbub.recognition.recogniser import Recogniser
+from hubbub.recognition.voiceprints import Voiceprint, voiceprints_of
+from hubbub.speech.pieces import find_speech
+from hubbub.speech.profile import Profile
 
 MOST_SPEAKERS = 30
 MOST_SECONDS = 60  # of each speaker
@@ -61,7 +62,7 @@ def snr_needed(snrs: Sequence[Decibels], errors: Sequence[float], wanted: float)
 class OwnVoices:
     """A gallery's speakers, enrolled anew without the end of their audio, which serves as probes."""
 
-    roster: Roster
+    recogniser: Recogniser
     probes: list[tuple[str, Array]]
 
     @staticmethod
@@ -69,20 +70,21 @@ class OwnVoices:
         """None if no speaker has audio to spare."""
         if not gallery.speakers():
             return None
-        whole = gallery.roster()
+        whole = gallery.recogniser()
         chosen = whole.names[:: -(-len(whole) // MOST_SPEAKERS)]
-        voiceprints, profiles, probes = whole.voiceprints.copy(), whole.profiles.copy(), []
+        voiceprints, profiles, probes = whole.voiceprints.copy(), whole.profiles.to_array(), []
         for name, held in zip(chosen, in_parallel(lambda name: _hold_out(gallery, whole, name), chosen), strict=True):
             if held:
-                (_, voiceprints[whole.names.index(name)], profiles[whole.names.index(name)]), clips = held
+                (own, clips), row = held, whole.names.index(name)
+                voiceprints[row], profiles[row] = own.values, own.profile.to_array()
                 probes += [(name, clip) for clip in clips]
-        roster = Roster(whole.engine, whole.calibration, whole.names, voiceprints, profiles)
-        return OwnVoices(roster, probes) if probes else None
+        recogniser = Recogniser(whole.engine, whole.calibration, whole.names, voiceprints, Profile.from_array(profiles))
+        return OwnVoices(recogniser, probes) if probes else None
 
     @property
     def closed_set(self) -> bool:
         """Whether errors are of ranking alone, as the papers count them."""
-        return bool(self.roster.obstacle) or not self.roster.engine.embeds
+        return bool(self.recogniser.obstacle) or not self.recogniser.engine.embeds
 
     @cached_property
     def clean_error(self) -> float:
@@ -96,7 +98,7 @@ class OwnVoices:
             seed, (name, clip) = trial
 
             def misses(snr_db: Decibels) -> bool:
-                return self._misses(name, stage(clip, noise, snr_db, rule=SnrRule.LONG_TERM, seed=seed).samples)
+                return self._misses(name, mix_samples(clip, noise, snr_db, rule=SnrRule.LONG_TERM, seed=seed).samples)
 
             return bisect_left(snrs, True, key=misses)
 
@@ -105,15 +107,15 @@ class OwnVoices:
         return [float(np.mean(firsts <= position)) for position in range(len(snrs))]
 
     def _misses(self, name: str, samples: Array) -> bool:
-        voice = Voice.of(find_speech([samples]), self.roster.engine)
-        return self.roster.identify(voice, closed_set=self.closed_set).speaker != name
+        voice = Utterance.of(find_speech([samples]), self.recogniser.engine)
+        return self.recogniser.identify(voice, closed_set=self.closed_set).speaker != name
 
 
-def _hold_out(gallery: Gallery, roster: Roster, name: str) -> tuple[Voiceprint, list[Array]] | None:
+def _hold_out(gallery: Gallery, recogniser: Recogniser, name: str) -> tuple[Voiceprint, list[Array]] | None:
     samples = first_seconds(gallery.recordings(name), MOST_SECONDS)
     size = PROBE_SECONDS * RATE
     count = min(MOST_PROBES, (len(samples) + size // 2) // (3 * size) or int(len(samples) >= 2 * size))
     rest, *clips = np.split(samples, [len(samples) - size * n for n in range(count, 0, -1)])
     clips = [clip for clip in clips if find_speech([clip]).quality.speech_seconds >= 1]
-    own = voiceprints_of(roster.engine, [("", Voice.of(find_speech([rest]), roster.engine))])
+    own = voiceprints_of(recogniser.engine, [("", Utterance.of(find_speech([rest]), recogniser.engine))])
     return (own[0], clips) if own and clips else None

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hubbub.base.units import Array
 from hubbub.errors import AudioError
-from hubbub.units import Array
 
 GAUSSIAN_WIDTH = 0.11
 """The paper counts 3.097 as about 3, and 2.870 as less."""

@@ -7,10 +7,10 @@ import numpy as np
 
 from hubbub.audio import Recording
 from hubbub.audio.channel import TELEPHONE_BAND
+from hubbub.base.folders import DATA
+from hubbub.base.units import RATE, Array, Decibels
 from hubbub.features import kaldi
 from hubbub.features.spectra import FilterBank
-from hubbub.network import DATA
-from hubbub.units import RATE, Array, Decibels
 
 FFT_SIZE = 1024
 HERTZ = np.fft.rfftfreq(FFT_SIZE, 1 / RATE)[1:]

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hubbub import figures
+from hubbub.base import figures
+from hubbub.base.text import printable
+from hubbub.base.units import RATE
+from hubbub.features.pictures import draw_spectrogram, draw_spectrum
 from hubbub.noise.measures import HERTZ
 from hubbub.noise.report import NoiseReport
-from hubbub.text import printable
-from hubbub.units import RATE
 
 MOST_ROWS = 30
 
@@ -21,11 +22,11 @@ def draw_noises(reports: Sequence[NoiseReport], path: Path) -> None:
     figure, axes = figures.panels(3 * len(reports), size=(3.6, 2.4))
     for row, report in enumerate(reports):
         spectrum, spectrogram, amplitudes = axes[3 * row : 3 * row + 3]
-        figures.draw_spectrum(spectrum, HERTZ, report.measures.spectrum_db)
+        draw_spectrum(spectrum, HERTZ, report.measures.spectrum_db)
         spectrum.axvspan(300, 3400, color="#009e73", alpha=0.1, lw=0)
         name = printable(Path(report.file).name)[:40]
         spectrum.set(title=f"{name}: covers {report.masking:.0%} of a voice at 0 dB", ylim=(-100, -10))
-        figures.draw_spectrogram(spectrogram, report.samples[: 10 * RATE])
+        draw_spectrogram(spectrogram, report.samples[: 10 * RATE])
         spectrogram.set_title("Between the words" if report.between_words else "Spectrogram")
         standard, x = (report.samples - report.samples.mean()) / report.samples.std(), np.linspace(-6, 6, 121)
         amplitudes.stairs(np.histogram(standard, x)[0] / len(standard) / (x[1] - x[0]), x, fill=True, alpha=0.6)

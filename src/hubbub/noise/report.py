@@ -11,6 +11,7 @@ import numpy as np
 from hubbub.audio import Recording, Source
 from hubbub.audio.mixing import Noise
 from hubbub.audio.recording import to_mono
+from hubbub.base.units import RATE, Array, Decibels, Seconds
 from hubbub.corpus import read_corpus
 from hubbub.errors import AudioError, InputError
 from hubbub.gallery import Gallery
@@ -18,8 +19,9 @@ from hubbub.noise.distance import pick_utterances, speaker_distances
 from hubbub.noise.expected import OwnVoices, snr_needed, typical_error, typical_family
 from hubbub.noise.kurtosis import Moments, kurtosis_class
 from hubbub.noise.measures import HERTZ, LEAST_SAMPLES, Measures
-from hubbub.speech import Quality, analyse, even_sample, windows
-from hubbub.units import RATE, Array, Decibels, Seconds
+from hubbub.speech.mask import analyse, windows
+from hubbub.speech.pieces import even_sample
+from hubbub.speech.quality import Quality
 
 SNRS = (20.0, 15.0, 10.0, 5.0, 0.0)
 GAP_MARGIN = 4  # frames between the words and the noise that is measured
@@ -104,7 +106,7 @@ class NoiseAnalyst:
         self._snrs, self._wanted = sorted({math.inf, *snrs}, reverse=True), wanted_error
         self._utterances = pick_utterances(read_corpus(speech)) if speech else []
         self._own = OwnVoices.of(gallery) if gallery else None
-        self._family = typical_family(gallery.roster().engine.family if gallery and gallery.speakers() else None)
+        self._family = typical_family(gallery.recogniser().engine.family if gallery and gallery.speakers() else None)
 
     def __call__(self, recording: Recording, whole: bool = False) -> NoiseReport:
         moments, rate = Moments(), recording.own_rate()
@@ -146,8 +148,9 @@ class NoiseAnalyst:
             snrs = sorted({*self._snrs, 30, -5}, reverse=True)
             errors = dict(zip(snrs, [own.clean_error, *own.errors(noise, snrs[1:])], strict=True))
             basis = (
-                f"measured with {own.roster.engine.spec}{' --closed-set' * own.closed_set} on {len(own.probes)} clips"
-                " of your own speakers, held out from their voiceprints; another day or microphone will be worse"
+                f"measured with {own.recogniser.engine.spec}{' --closed-set' * own.closed_set}"
+                f" on {len(own.probes)} clips of your own speakers, held out from their voiceprints;"
+                " another day or microphone will be worse"
             )
         else:
             snrs = sorted({*self._snrs, *range(-10, 41)}, reverse=True)

@@ -16,15 +16,15 @@ import hubbub
 from hubbub import demo
 from hubbub.audio import Recording, mixing
 from hubbub.audio.encode import encode
-from hubbub.decision import DEFAULT_FALSE_ACCEPT
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
+from hubbub.base.parallel import WORKERS
 from hubbub.errors import HubbubError, InputError, NotEnrolledError
 from hubbub.gallery import Gallery
+from hubbub.gallery.store import ReadOnlyError
 from hubbub.noise.report import analyse_noise
-from hubbub.parallel import WORKERS
 from hubbub.results import Enrolment, Result
 from hubbub.server import live
 from hubbub.server.guard import Guard
-from hubbub.store import ReadOnlyError
 from hubbub.timeline.turns import Turn, excerpt
 
 Answer = TypeVar("Answer")

@@ -16,13 +16,13 @@ from wyoming.client import AsyncClient
 from wyoming.error import Error
 from wyoming.event import Event, async_read_event, async_write_event
 
-from hubbub import limits
 from hubbub.audio import Recording
 from hubbub.audio.raw import decode_pcm
+from hubbub.base import limits
+from hubbub.base.units import RATE, Array
 from hubbub.errors import AudioError, HubbubError, InputError
 from hubbub.gallery import Gallery
 from hubbub.results import Outcome, Result
-from hubbub.units import RATE, Array
 
 TRANSCRIBER_SECONDS = 300
 IDLE_SECONDS = 600

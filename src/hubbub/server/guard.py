@@ -10,7 +10,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hubbub import limits
+from hubbub.base import limits
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 POLICY = "default-src 'self'; img-src 'self' data:; media-src 'self' blob:; base-uri 'none'; frame-ancestors 'none'"

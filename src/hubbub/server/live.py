@@ -5,10 +5,10 @@ from fastapi import WebSocket, WebSocketDisconnect
 
 from hubbub.audio.raw import decode_pcm
 from hubbub.audio.recording import Converter
-from hubbub.decision import DEFAULT_FALSE_ACCEPT
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
+from hubbub.base.units import RATE
 from hubbub.errors import AudioError, HubbubError
 from hubbub.timeline.live import Status
-from hubbub.units import RATE
 
 
 async def listen(
@@ -18,7 +18,7 @@ async def listen(
     await socket.accept()
     try:
         try:
-            await _follow(socket, rate, channels, false_accept)
+            await _stream(socket, rate, channels, false_accept)
         except HubbubError as error:
             await socket.send_json({"error": str(error)})
             await socket.close(1007)
@@ -26,7 +26,7 @@ async def listen(
         pass
 
 
-async def _follow(socket: WebSocket, rate: int, channels: int, false_accept: float) -> None:
+async def _stream(socket: WebSocket, rate: int, channels: int, false_accept: float) -> None:
     if channels < 1:
         raise AudioError("There must be at least one channel")
     convert, held = Converter(rate, channels), b""

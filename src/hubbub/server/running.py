@@ -10,7 +10,7 @@ from urllib.parse import quote
 import uvicorn
 from fastapi import FastAPI
 
-from hubbub import limits
+from hubbub.base import limits
 from hubbub.errors import InputError
 from hubbub.server.assistant import Assistant
 

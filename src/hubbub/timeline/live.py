@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hubbub.decision import check_false_accept
+from hubbub.base.units import FRAME_RATE, Array, Decibels, Seconds
 from hubbub.features import kaldi
-from hubbub.roster import Roster
-from hubbub.speech import OVERLAP, Frames, Quality, analyse
-from hubbub.timeline.cast import Cast, Member
+from hubbub.recognition.decision import check_false_accept
+from hubbub.recognition.recogniser import Recogniser
+from hubbub.speech.mask import OVERLAP, Frames, analyse
+from hubbub.speech.quality import Quality
+from hubbub.timeline.clusters import Cluster, Clustering
 from hubbub.timeline.turns import Turn
-from hubbub.units import FRAME_RATE, Array, Decibels, Seconds
 
 # Lengths are in frames.
 HOP = 25
@@ -26,7 +27,7 @@ REPORT = 100
 KNOWN_ODDS = 1.0  # that a window is of a voice heard before
 LOYALTY = 0.5  # log odds in favour of whoever is speaking already
 HOPS_TO_SWITCH, HOPS_TO_ADMIT = 2, 4  # to a voice that is known, and to a new one
-MOST_MEMBERS = 64
+MOST_CLUSTERS = 64
 
 
 @dataclass(frozen=True)
@@ -49,15 +50,15 @@ class Status:
 class Listener:
     """Feed it 16 kHz mono samples, in blocks of any size."""
 
-    def __init__(self, roster: Callable[[], Roster], false_accept: float) -> None:
+    def __init__(self, recogniser: Callable[[], Recogniser], false_accept: float) -> None:
         check_false_accept(false_accept)
-        self._roster, self._false_accept = roster, false_accept
-        self._cast = Cast(roster(), false_accept)
+        self._recogniser, self._false_accept = recogniser, false_accept
+        self._clustering = Clustering(recogniser(), false_accept)
         self._waiting, self._context = np.zeros(0, np.float32), np.zeros(OVERLAP, np.float32)
         self._spoken = self._now = self._last_speech = self._settled = self._learnt = 0
         self._onset = 0  # of speech, after the last pause
-        self._current: Member | None = None
-        self._challenges: list[tuple[int, Member | str | None]] = []  # (start of the window, who it seemed to be)
+        self._current: Cluster | None = None
+        self._challenges: list[tuple[int, Cluster | str | None]] = []  # (start of the window, who it seemed to be)
 
     def feed(self, samples: Array) -> list[Status]:
         self._waiting, statuses = np.concatenate([self._waiting, samples], dtype=np.float32), []
@@ -92,16 +93,16 @@ class Listener:
             turns += self._settle(sure)
         level_db = round(float(10 * np.log10(hop.var() + 1e-10)), 1)
         snr_db = None if quality.snr_db is None else round(quality.snr_db, 1)
-        speaker = self._cast.label(self._current) if self._current else None
+        speaker = self._clustering.label(self._current) if self._current else None
         return Status(self._now / FRAME_RATE, level_db, snr_db, self._spoken / FRAME_RATE, speaker, tuple(turns))
 
     def _judge(self, window: Frames) -> list[Turn]:
-        self._follow_gallery()
-        heard, members = self._cast.candidate(self._cast.hear(window)), self._cast.members
-        odds = self._cast.affinities(heard, members, whole=True) + [
-            LOYALTY * (member is self._current) for member in members
+        self._refresh_names()
+        heard, clusters = self._clustering.candidate(self._clustering.hear(window)), self._clustering.clusters
+        odds = self._clustering.affinities(heard, clusters, whole=True) + [
+            LOYALTY * (cluster is self._current) for cluster in clusters
         ]
-        guess = members[odds.argmax()] if members and odds.max() > KNOWN_ODDS else None
+        guess = clusters[odds.argmax()] if clusters and odds.max() > KNOWN_ODDS else None
         if guess and guess is self._current:
             self._challenges = []
             self._learn(guess, heard)
@@ -115,32 +116,32 @@ class Listener:
         change = self._onset if began <= self._onset else began + WINDOW // 4
         turns = self._settle(change if began > self._onset else self._settled)
         if guess is None:
-            members[:] = [*members[-MOST_MEMBERS:], heard]
+            clusters[:] = [*clusters[-MOST_CLUSTERS:], heard]
         self._current, self._challenges = guess or heard, []
         self._settled, self._learnt = max(self._settled, change), self._now
         return turns + self._settle(self._last_speech)
 
-    def _learn(self, member: Member, heard: Member) -> None:
+    def _learn(self, cluster: Cluster, heard: Cluster) -> None:
         """From windows that do not overlap. With more speech, an unknown voice may turn out to be a known one."""
         if self._now - self._learnt >= WINDOW:
             self._learnt = self._now
-            self._cast.update(member, member.sample + heard.sample)
-            self._cast.admit([])
-            self._current = member.resolved()
+            self._clustering.update(cluster, cluster.sample + heard.sample)
+            self._clustering.admit([])
+            self._current = cluster.resolved()
 
-    def _follow_gallery(self) -> None:
+    def _refresh_names(self) -> None:
         """Someone may be enrolled, renamed or removed while we listen."""
-        if (roster := self._roster()) is self._cast.roster:
+        if (recogniser := self._recogniser()) is self._clustering.recogniser:
             return
-        if roster.engine is not self._cast.roster.engine:
-            self._cast, self._current = Cast(roster, self._false_accept), None
-        self._cast.roster = roster
-        for member in self._cast.members:
-            self._cast.update(member, member.sample)
+        if recogniser.engine is not self._clustering.recogniser.engine:
+            self._clustering, self._current = Clustering(recogniser, self._false_accept), None
+        self._clustering.recogniser = recogniser
+        for cluster in self._clustering.clusters:
+            self._clustering.update(cluster, cluster.sample)
 
     def _settle(self, until: int) -> list[Turn]:
         """Give the time up to `until` to the current speaker."""
         if self._current is None or until <= self._settled:
             return []
         start, self._settled = self._settled, until
-        return [self._cast.turn(self._current, start / FRAME_RATE, until / FRAME_RATE)]
+        return [self._clustering.turn(self._current, start / FRAME_RATE, until / FRAME_RATE)]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hubbub import figures
-from hubbub.text import printable
+from hubbub.base import figures
+from hubbub.base.text import printable
 from hubbub.timeline.turns import LEVEL_RATE, Timeline
 
 MOST_LANES = 40

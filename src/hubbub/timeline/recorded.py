@@ -1,7 +1,7 @@
 """The timeline of a recording, a few minutes at a time.
 
-In each chapter: embed a sliding window; cut where the voice changes; group the segments, with each other and with the
-voices of earlier chapters; then let each tenth of a second choose among those voices, at a cost for every switch.
+In each chunk: embed a sliding window; cut where the voice changes; group the segments, with each other and with the
+voices of earlier chunks; then let each tenth of a second choose among those voices, at a cost for every switch.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,17 +11,18 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from hubbub.audio import Recording
-from hubbub.decision import check_false_accept
-from hubbub.engines.backend import unit
-from hubbub.parallel import in_parallel
-from hubbub.roster import Roster
-from hubbub.speech import DEEMPHASIS, Frames, Quality, analyse_stream
-from hubbub.timeline.cast import Cast, Member
+from hubbub.base.parallel import in_parallel
+from hubbub.base.units import FRAME_RATE, Array
+from hubbub.engines.neural.backend import unit
+from hubbub.recognition.decision import check_false_accept
+from hubbub.recognition.recogniser import Recogniser
+from hubbub.speech.mask import Frames, analyse_stream
+from hubbub.speech.quality import DEEMPHASIS, Quality
+from hubbub.timeline.clusters import Cluster, Clustering
 from hubbub.timeline.turns import LEVEL_RATE, Timeline, Turn
-from hubbub.units import FRAME_RATE, Array
 
 # Lengths are in frames.
-CHAPTER = 180 * FRAME_RATE
+CHUNK = 180 * FRAME_RATE
 WINDOW, HOP, STEP = 120, 40, 10
 LEAST_SPEECH = 25
 LONGEST_SEGMENT = 500
@@ -44,42 +45,44 @@ class _Talk:
     embeddings: Array
 
 
-def follow(recording: Recording, roster: Roster, false_accept: float) -> Timeline:
+def diarise(recording: Recording, recogniser: Recogniser, false_accept: float) -> Timeline:
     check_false_accept(false_accept)
-    cast = Cast(roster, false_accept)
-    spans: list[tuple[int, int, Member]] = []
+    clustering = Clustering(recogniser, false_accept)
+    spans: list[tuple[int, int, Cluster]] = []
     levels, origin = [], 0
-    for chapter in _chapters(analyse_stream(recording.blocks())):
-        spans += [(origin + start, origin + end, member) for start, end, member in _label(_foreground(chapter), cast)]
-        peaks = np.maximum(chapter.samples.max(1), -chapter.samples.min(1))
+    for chunk in _chunks(analyse_stream(recording.blocks())):
+        spans += [
+            (origin + start, origin + end, cluster) for start, end, cluster in _label(_foreground(chunk), clustering)
+        ]
+        peaks = np.maximum(chunk.samples.max(1), -chunk.samples.min(1))
         levels.append(np.maximum.reduceat(peaks, np.arange(0, len(peaks), FRAME_RATE // LEVEL_RATE)))
-        origin += len(chapter)
-    return Timeline(recording, origin / FRAME_RATE, _turns(spans, cast), np.concatenate([np.zeros(0), *levels]))
+        origin += len(chunk)
+    return Timeline(recording, origin / FRAME_RATE, _turns(spans, clustering), np.concatenate([np.zeros(0), *levels]))
 
 
-def _chapters(stream: Iterable[Frames]) -> Iterator[Frames]:
+def _chunks(stream: Iterable[Frames]) -> Iterator[Frames]:
     held: list[Frames] = []
     for window in stream:
         held.append(window)
-        if sum(map(len, held)) >= CHAPTER + 10 * FRAME_RATE:  # the last chapter is never a scrap
+        if sum(map(len, held)) >= CHUNK + 10 * FRAME_RATE:  # the last chunk is never a scrap
             joined, held = Frames.join(held[:-2]), held[-2:]
             yield joined
     if len(last := Frames.join(held)):
         yield last
 
 
-def _label(chapter: Frames, cast: Cast) -> list[tuple[int, int, Member]]:
-    talks = [talk for first, end in _stretches(chapter) if (talk := _glance(first, chapter[first:end], cast))]
+def _label(chunk: Frames, clustering: Clustering) -> list[tuple[int, int, Cluster]]:
+    talks = [talk for first, end in _stretches(chunk) if (talk := _embed_windows(first, chunk[first:end], clustering))]
     segments = [talk.frames[start:end] for talk in talks for start, end in pairwise(_cuts(talk))]
-    known = list(cast.members)
-    cast.admit(map(cast.candidate, in_parallel(cast.hear, filter(_has_speech, segments))))
-    _dismiss_minor(cast, known)
-    if not (cast.members and talks):
+    known = list(clustering.clusters)
+    clustering.admit(map(clustering.candidate, in_parallel(clustering.hear, filter(_has_speech, segments))))
+    _dismiss_minor(clustering, known)
+    if not (clustering.clusters and talks):
         return []
-    voices = unit(np.array([member.sample.embedding for member in cast.members]))
+    voices = unit(np.array([cluster.sample.embedding for cluster in clustering.clusters]))
     floor = NOBODY * np.median(np.concatenate([(talk.embeddings @ voices.T).max(1) for talk in talks]))
     return [
-        (talk.first + start, talk.first + end, cast.members[index])
+        (talk.first + start, talk.first + end, clustering.clusters[index])
         for talk in talks
         for start, end, index in _choose(talk, voices, floor)
         if index < len(voices)
@@ -94,20 +97,20 @@ def _drowned(frames: Frames) -> bool:
     return Quality.of(frames[frames.near_speech()]).drowned
 
 
-def _foreground(chapter: Frames) -> Frames:
+def _foreground(chunk: Frames) -> Frames:
     """Without what the mask takes for speech in babble, in rustling, or from the next room."""
-    speaking = chapter.speaking.copy()
-    for first in range(0, len(chapter), 4 * FRAME_RATE):
-        if _drowned(chapter[first : first + 4 * FRAME_RATE]):
+    speaking = chunk.speaking.copy()
+    for first in range(0, len(chunk), 4 * FRAME_RATE):
+        if _drowned(chunk[first : first + 4 * FRAME_RATE]):
             speaking[first : first + 4 * FRAME_RATE] = False
     if speaking.any():
-        levels, shares = np.einsum("tb,tb,b->t", chapter.power, chapter.share, DEEMPHASIS), chapter.share.mean(1)
+        levels, shares = np.einsum("tb,tb,b->t", chunk.power, chunk.share, DEEMPHASIS), chunk.share.mean(1)
         loud, clear = np.quantile(levels[speaking], 0.9), np.quantile(shares[speaking], 0.9)
         for run in _runs(speaking, gap=10):
             slight = len(run) < LEAST_SPEECH or np.quantile(levels[run], 0.9) < loud * FAINT
             if slight and np.quantile(shares[run], 0.9) < clear * UNCLEAR:
                 speaking[run] = False
-    return replace(chapter, speaking=speaking)
+    return replace(chunk, speaking=speaking)
 
 
 def _runs(speaking: Array, gap: int) -> list[Array]:
@@ -115,13 +118,13 @@ def _runs(speaking: Array, gap: int) -> list[Array]:
     return np.split(spoken, np.flatnonzero(np.diff(spoken) > gap) + 1)
 
 
-def _stretches(chapter: Frames) -> Iterator[tuple[int, int]]:
-    for run in _runs(chapter.speaking, LONGEST_PAUSE):
+def _stretches(chunk: Frames) -> Iterator[tuple[int, int]]:
+    for run in _runs(chunk.speaking, LONGEST_PAUSE):
         if len(run) >= LEAST_SPEECH:
-            yield max(0, int(run[0]) - MARGIN), min(len(chapter), int(run[-1]) + 1 + MARGIN)
+            yield max(0, int(run[0]) - MARGIN), min(len(chunk), int(run[-1]) + 1 + MARGIN)
 
 
-def _glance(first: int, frames: Frames, cast: Cast) -> _Talk | None:
+def _embed_windows(first: int, frames: Frames, clustering: Clustering) -> _Talk | None:
     starts = np.linspace(0, max(0, len(frames) - WINDOW), max(1, round((len(frames) - WINDOW) / HOP) + 1)).astype(int)
     # A window stops at a pause, which is where speakers most often change.
     breaks = np.array([0, *(run[0] - BREAK // 2 for run in _runs(frames.speaking, BREAK)[1:]), len(frames)])
@@ -131,7 +134,7 @@ def _glance(first: int, frames: Frames, cast: Cast) -> _Talk | None:
     windows = {span: window for span, window in windows.items() if window.speaking.sum() >= LEAST_SPEECH}
     if not windows:
         return None
-    rows = in_parallel(lambda window: cast.separator.describe(window[window.near_speech()]), windows.values())
+    rows = in_parallel(lambda window: clustering.separator.describe(window[window.near_speech()]), windows.values())
     centres = np.array([start + np.flatnonzero(window.speaking).mean() for (start, _), window in windows.items()])
     return _Talk(first, frames, np.maximum.accumulate(centres), unit(np.concatenate(list(rows))))
 
@@ -152,14 +155,14 @@ def _cuts(talk: _Talk) -> list[int]:
     return sorted(cuts)
 
 
-def _dismiss_minor(cast: Cast, known: Sequence[Member]) -> None:
+def _dismiss_minor(clustering: Clustering, known: Sequence[Cluster]) -> None:
     """A segment that straddles a change of speaker, or holds a cough, looks like a new voice with little to say."""
-    for member in sorted(cast.members, key=lambda member: member.sample.quality.speech_seconds):
-        seconds = member.sample.quality.speech_seconds
-        if seconds < MINOR_SECONDS and not member.name and member not in known:
-            odds = cast.affinities(member, [other for other in cast.members if other is not member])
+    for cluster in sorted(clustering.clusters, key=lambda cluster: cluster.sample.quality.speech_seconds):
+        seconds = cluster.sample.quality.speech_seconds
+        if seconds < MINOR_SECONDS and not cluster.name and cluster not in known:
+            odds = clustering.affinities(cluster, [other for other in clustering.clusters if other is not cluster])
             if len(odds) and (seconds < 1 or odds.max() > DISTINCT_ODDS):
-                cast.members.remove(member)
+                clustering.clusters.remove(cluster)
 
 
 def _choose(talk: _Talk, voices: Array, floor: float) -> Iterator[tuple[int, int, int]]:
@@ -182,11 +185,15 @@ def _choose(talk: _Talk, voices: Array, floor: float) -> Iterator[tuple[int, int
         yield start, position, voice
 
 
-def _turns(spans: Sequence[tuple[int, int, Member]], cast: Cast) -> list[Turn]:
+def _turns(spans: Sequence[tuple[int, int, Cluster]], clustering: Clustering) -> list[Turn]:
     turns: list[Turn] = []
-    for start, end, member in spans:
+    for start, end, cluster in spans:
         first = start / FRAME_RATE
-        if turns and turns[-1].speaker == cast.label(member) and first - turns[-1].end <= LONGEST_PAUSE / FRAME_RATE:
+        if (
+            turns
+            and turns[-1].speaker == clustering.label(cluster)
+            and first - turns[-1].end <= LONGEST_PAUSE / FRAME_RATE
+        ):
             first = turns.pop().start
-        turns.append(cast.turn(member, first, end / FRAME_RATE))
+        turns.append(clustering.turn(cluster, first, end / FRAME_RATE))
     return turns

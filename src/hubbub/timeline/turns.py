@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from hubbub import limits, names
 from hubbub.audio import Recording
+from hubbub.base import limits, names
+from hubbub.base.units import RATE, Array, Seconds
 from hubbub.errors import InputError
-from hubbub.units import RATE, Array, Seconds
 
 LEVEL_RATE = 10
 EXCERPT_SECONDS = 120

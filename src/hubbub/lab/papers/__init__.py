@@ -30,9 +30,9 @@ def reproduce(
     if not (noises := name_files(noise)):
         raise InputError("A reproduction needs noise", "Give --noise a folder of recordings")
     entries, folder = read_corpus(corpus), prepare_folder(output, [corpus, *noises.values()])
-    from hubbub.lab.page import Section, Table, write_page, write_table
     from hubbub.lab.papers import openshaw, santana
-    from hubbub.lab.records import settings_section
+    from hubbub.lab.report.page import Section, Table, write_page, write_table
+    from hubbub.lab.report.records import settings_section
 
     module = santana if paper.lower() == "santana" else openshaw
     specs = [open_engine(spec).spec for spec in engine] or ["builtin", default_engine().spec]

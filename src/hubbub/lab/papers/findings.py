@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hubbub.corpus import Entry
-from hubbub.lab.conditions import Stage
+from hubbub.lab.conditions import Mixer
 from hubbub.lab.experiment import JOURNAL
 from hubbub.lab.metrics import Estimate
 from hubbub.lab.running import Cell, Setup, run
@@ -28,8 +28,8 @@ class Job:
     folder: Path
     on_progress: Callable[[int, int], None] | None
 
-    def run(self, plan: Plan, stage: Stage, cells: Iterable[Cell]) -> Scores:
-        setup = Setup(list(dict.fromkeys(cells)), stage)
+    def run(self, plan: Plan, mixer: Mixer, cells: Iterable[Cell]) -> Scores:
+        setup = Setup(list(dict.fromkeys(cells)), mixer)
         return Scores(*run(plan, setup, self.workers, self.folder / JOURNAL, self.on_progress), self.seed)
 
     def noise_like(self, pattern: str) -> str | None:

@@ -10,13 +10,13 @@ from hubbub.audio.mixing import SnrRule
 from hubbub.corpus import Entry
 from hubbub.engines import open_engine
 from hubbub.errors import InputError
-from hubbub.lab import charts
-from hubbub.lab.conditions import ALL, CLEAN, Condition, Stage, conditions_for
+from hubbub.lab.conditions import ALL, CLEAN, Condition, Mixer, conditions_for
 from hubbub.lab.metrics import Estimate
-from hubbub.lab.noises import describe_noises
-from hubbub.lab.page import Picture, Section, Table, write_table
 from hubbub.lab.papers.findings import Finding, Job, across, judge, untested
-from hubbub.lab.records import condition_cells, corpus_section, engine_label, estimate_cells, write_trials
+from hubbub.lab.report import charts
+from hubbub.lab.report.noises import describe_noises
+from hubbub.lab.report.page import Picture, Section, Table, write_table
+from hubbub.lab.report.records import condition_cells, corpus_section, engine_label, estimate_cells, write_trials
 from hubbub.lab.running import Cell
 from hubbub.lab.trials import Plan, Probe, group
 from hubbub.noise.report import snr_label
@@ -80,7 +80,7 @@ class _Study:
     def __init__(self, job: Job) -> None:
         first, second, self.remark = make_plans(job.entries)
         self.job, self.noises = job, list(job.noises)
-        self.stage = Stage.load(job.noises, [], second.rates(), True, SnrRule.LONG_TERM, job.seed)
+        self.mixer = Mixer.load(job.noises, [], second.rates(), True, SnrRule.LONG_TERM, job.seed)
         self.role = {role: job.noise_like(pattern) for role, pattern in ROLES.items()}
         both = [
             *(Cell(vq(size=size), CLEAN) for size in SIZES),
@@ -90,9 +90,9 @@ class _Study:
             *self._cells([vq(kind, size) for kind in FEATURES for size in SIZES], [20]),
             *self._cells([vq(kind) for kind in FEATURES], [CLEAN.snr_db, *SNRS]),
         ]
-        self.sets = {1: job.run(first, self.stage, both + grid)}
+        self.sets = {1: job.run(first, self.mixer, both + grid)}
         failed = sorted(set(first.enrolment) - set(self.sets[1].plan.enrolment))
-        self.sets[2] = job.run(second.without(failed, "too little speech to enrol"), self.stage, both)
+        self.sets[2] = job.run(second.without(failed, "too little speech to enrol"), self.mixer, both)
         self.words = list(dict.fromkeys(probe.entry.word for probe in first.probes))
 
     def _cells(self, engines: Sequence[str], snrs: Sequence[float]) -> list[Cell]:
@@ -122,7 +122,7 @@ class _Study:
         )
         header = ("set", "engine", "noise", "snr", "probes", "error", "error_low", "error_high")
         write_table(self.job.folder / "results.csv", header, rows)
-        write_trials(self.job.folder, {f"set {training}": scores for training, scores in self.sets.items()}, self.stage)
+        write_trials(self.job.folder, {f"set {training}": scores for training, scores in self.sets.items()}, self.mixer)
 
     def on_size(self) -> Iterator[Finding]:
         further = self.error(vq()) - self.error(vq(size=SIZES[-1]))
@@ -232,7 +232,7 @@ class _Study:
 
     def figures(self) -> Section:
         sizes, snrs = [str(size) for size in SIZES], (CLEAN.snr_db, *SNRS)
-        measures = describe_noises(self.stage, self.sets[1].plan, []).measures
+        measures = describe_noises(self.mixer, self.sets[1].plan, []).measures
         by_size = {f"set {t}": [self.error(vq(size=size), training=t) for size in SIZES] for t in self.sets}
         by_word = {f"set {t}": [s.error(vq(), CLEAN, word=word) for word in self.words] for t, s in self.sets.items()}
         pictures = [

@@ -5,14 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from hubbub.audio.mixing import SnrRule, stage
-from hubbub.lab import charts, metrics
-from hubbub.lab.conditions import ALL, CLEAN, Condition, Stage, conditions_for
+from hubbub.audio.mixing import SnrRule, mix_samples
+from hubbub.lab import metrics
+from hubbub.lab.conditions import ALL, CLEAN, Condition, Mixer, conditions_for
 from hubbub.lab.metrics import Estimate
-from hubbub.lab.noises import describe_noises
-from hubbub.lab.page import Picture, Section, Table, write_table
 from hubbub.lab.papers.findings import Finding, Job, across, judge, untested
-from hubbub.lab.records import condition_cells, corpus_section, engine_label, estimate_cells, write_trials
+from hubbub.lab.report import charts
+from hubbub.lab.report.noises import describe_noises
+from hubbub.lab.report.page import Picture, Section, Table, write_table
+from hubbub.lab.report.records import condition_cells, corpus_section, engine_label, estimate_cells, write_trials
 from hubbub.lab.running import Cell
 from hubbub.lab.trials import make_plan
 from hubbub.noise import kurtosis_class
@@ -49,12 +50,12 @@ class _Study:
     def __init__(self, job: Job) -> None:
         plan = make_plan(job.entries, enrol_seconds=24, probe_seconds=3, probes=2, strangers=0, seed=job.seed)
         self.job, self.noises = job, list(job.noises)
-        self.stage = Stage.load(job.noises, [], plan.rates(), False, SnrRule.SEGMENT, job.seed)
+        self.mixer = Mixer.load(job.noises, [], plan.rates(), False, SnrRule.SEGMENT, job.seed)
         engines = list(dict.fromkeys([PLAIN, DELTAS, *job.engines]))
         cells = [Cell(e, condition) for condition in conditions_for(job.noises, [CLEAN.snr_db, *SNRS]) for e in engines]
-        self.scores = job.run(plan, self.stage, cells)
+        self.scores = job.run(plan, self.mixer, cells)
         self.session = self.scores.sessions[0]
-        self.facts = describe_noises(self.stage, self.scores.plan, SNRS)
+        self.facts = describe_noises(self.mixer, self.scores.plan, SNRS)
         self.labels = {e: engine_label(e, engines) for e in engines} | {PLAIN: "GMM, MFCC", DELTAS: "GMM, with deltas"}
         self.paper = {job.noise_like(pattern) or f"{row[0]} (absent)": row for pattern, row in PAPER.items()}
         seconds = [(entry.end or 0) - entry.start for own in plan.enrolment.values() for entry in own]
@@ -91,7 +92,7 @@ class _Study:
         )
         header = ("engine", "noise", "snr", "session", "probes", "accuracy", "accuracy_low", "accuracy_high", "paper")
         write_table(self.job.folder / "results.csv", header, rows)
-        write_trials(self.job.folder, {"": self.scores}, self.stage)
+        write_trials(self.job.folder, {"": self.scores}, self.mixer)
 
     def on_noise(self) -> Iterator[Finding]:
         loss = self.accuracy(PLAIN, CLEAN) - self.mean(PLAIN, self.noises)
@@ -197,7 +198,9 @@ class _Study:
 
     def figures(self) -> Section:
         utterance = self.facts.utterances[0]
-        clips = {f"{noise}, 10 dB": stage(utterance, self.stage.noise(noise), 10).samples for noise in self.noises[:14]}
+        clips = {
+            f"{noise}, 10 dB": mix_samples(utterance, self.mixer.noise(noise), 10).samples for noise in self.noises[:14]
+        }
         panels = {
             label: {noise: [self.accuracy(engine, Condition(noise, snr)) for snr in SNRS] for noise in self.noises}
             for engine, label in self.labels.items()

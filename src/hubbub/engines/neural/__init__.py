@@ -1,0 +1,1 @@
+"""Embedding networks in ONNX: `builtin`, CAM++, and any export of 3D-Speaker or WeSpeaker."""

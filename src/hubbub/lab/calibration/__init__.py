@@ -1,0 +1,1 @@
+"""Simulating the places where hubbub is used, and fitting the decision rule to them."""

@@ -1,0 +1,1 @@
+"""The files that an experiment writes: tables, figures and a page."""

@@ -1,0 +1,1 @@
+"""From voiceprints and a recording to a name or "unknown"."""

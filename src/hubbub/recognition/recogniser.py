@@ -1,0 +1,203 @@
+"""The enrolled voiceprints in memory, and the decisions about them. The gallery, timeline and lab all ask it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
+from hubbub.base.units import Array
+from hubbub.engines import Engine
+from hubbub.engines.utterance import Utterance
+from hubbub.recognition.decision import (
+    LEAST_FOR_NORMALISING,
+    Calibration,
+    check_false_accept,
+    decision_factors,
+    trust_in,
+)
+from hubbub.recognition.voiceprints import Voiceprint, voiceprints_of
+from hubbub.results import Candidate, Outcome, Result
+from hubbub.speech.profile import Profile
+from hubbub.speech.quality import is_drowned
+
+RIVALS = 8  # who can take a share of the confidence
+
+
+@dataclass(frozen=True, eq=False)
+class Recogniser:
+    engine: Engine
+    calibration: Calibration | None
+    names: Sequence[str]
+    voiceprints: Array
+    profiles: Profile
+
+    @staticmethod
+    def of(
+        engine: Engine, calibration: Calibration | None, speakers: Mapping[str, Sequence[Voiceprint]], word: str = ""
+    ) -> "Recogniser":
+        found = {name: item for name, own in speakers.items() for item in own if item.word == word}
+        voiceprints, profiles = [item.values for item in found.values()], [item.profile for item in found.values()]
+        return Recogniser(engine, calibration, list(found), np.array(voiceprints), Profile.stack(profiles))
+
+    @staticmethod
+    def of_one(engine: Engine, calibration: Calibration | None, name: str, utterance: Utterance) -> "Recogniser":
+        return Recogniser.of(engine, calibration, {name: voiceprints_of(engine, [("", utterance)])})
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def only(self, indices: Array) -> "Recogniser":
+        names = [self.names[index] for index in indices]
+        return replace(self, names=names, voiceprints=self.voiceprints[indices], profiles=self.profiles[indices])
+
+    @cached_property
+    def _lengths(self) -> Array:
+        """An engine that embeds may give a common voice a shorter voiceprint."""
+        if not self.engine.embeds:
+            return np.ones(len(self), np.float32)
+        return np.sqrt(np.einsum("sd,sd->s", self.voiceprints, self.voiceprints))
+
+    @cached_property
+    def _weights(self) -> Array:
+        """Lengths count only against each other, and little among few: there they would just favour one speaker."""
+        return (self._lengths / self._lengths.mean()) ** trust_in(len(self))
+
+    @cached_property
+    def gains(self) -> Array:
+        """What the engine's scores are multiplied by."""
+        return self._weights / self._lengths
+
+    @cached_property
+    def likeness(self) -> float | None:
+        """The mean cosine between voiceprints, which a shared microphone raises."""
+        if not self.engine.embeds:
+            return None
+        total = (1 / self._lengths) @ self.voiceprints
+        return float(total @ total - len(self)) / (len(self) * (len(self) - 1)) if len(self) > 1 else 0
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why scores cannot be turned into decisions, if they cannot."""
+        if self.calibration is None:
+            return "this model has no calibration: run `hubbub calibrate`, or use --closed-set"
+        if not self.engine.embeds and len(self) < LEAST_FOR_NORMALISING:
+            return (
+                f"the gallery is too small: {self.engine.spec} needs {LEAST_FOR_NORMALISING} enrolled speakers to tell"
+                f" a stranger and has {len(self)}; enrol more, or use --closed-set"
+            )
+        return None
+
+    def scores(self, description: Array) -> Array:
+        return self.engine.score(self.voiceprints, description) * self.gains
+
+    def evidence(self, scores: Array, chosen: Array, probes: Profile) -> tuple[Array, Array]:
+        return decision_factors(scores, chosen, probes, self.profiles[chosen], self.likeness, self._weights[chosen])
+
+    def identify(
+        self,
+        utterance: Utterance,
+        *,
+        top: int = 3,
+        closed_set: bool = False,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+    ) -> Result:
+        if utterance.description is None or not self.names:
+            return self._unscored(utterance)
+        options = {"top": top, "closed_set": closed_set, "false_accept": false_accept}
+        return self.decide(self.scores(utterance.description)[None], utterance.profile[None], **options)[0]  # type: ignore[arg-type]
+
+    def decide(
+        self,
+        scores: Array,
+        probes: Profile,
+        *,
+        top: int = 3,
+        closed_set: bool = False,
+        false_accept: float = DEFAULT_FALSE_ACCEPT,
+    ) -> list[Result]:
+        """`identify` for many probes, from their scores, [probes, speakers], and their profiles."""
+        check_false_accept(false_accept)
+        order = _best_first(scores, max(top, RIVALS))
+        ranked = np.take_along_axis(scores, order, 1).astype(float)
+        confidences: Sequence[float | None] = [None] * len(scores)
+        threshold = None
+        if self.calibration and not self.obstacle:
+            rule, (factors, scale) = self.calibration.best, self.evidence(scores, order[:, 0], probes)
+            best, odds = rule.judge(factors)
+            behind = (ranked - ranked[:, :1]) * (rule.slope(factors) * scale)[:, None]
+            ranked, crowding = best[:, None] + behind, rule.crowding(len(self))
+            stranger = 0 if closed_set else crowding * np.exp(np.minimum(-odds, 700))
+            confidences = (1 / (stranger + np.exp(rule.odds[0] * behind[:, :RIVALS]).sum(1))).tolist()
+            threshold = None if closed_set else rule.threshold(false_accept / crowding)
+        return [
+            self._result(probes[row], indices[:top], values[:top], confidence, threshold, closed_set)
+            for row, (indices, values, confidence) in enumerate(zip(order, ranked, confidences, strict=True))
+        ]
+
+    def verify(self, claimed: int, utterance: Utterance, *, false_accept: float = DEFAULT_FALSE_ACCEPT) -> Result:
+        """`claimed` is a position in `names`."""
+        check_false_accept(false_accept)
+        if utterance.description is None:
+            return self._unscored(utterance)
+        scores, probe, chosen = self.scores(utterance.description)[None], utterance.profile, np.array([claimed])
+        if not self.calibration or self.obstacle:
+            return self._result(probe, chosen, scores[0, chosen], None, None)
+        rule = self.calibration.claim
+        score, odds = rule.judge(self.evidence(scores, chosen, probe[None])[0])
+        result = self._result(probe, chosen, score, 0.5 + 0.5 * np.tanh(odds[0] / 2), rule.threshold(false_accept))
+        if result.accepted and scores.max() > scores[0, claimed]:
+            other = self.decide(scores, probe[None])[0]
+            if other.accepted:
+                doubt = min(result.confidence or 0, round(1 - (other.confidence or 0), 4))
+                reason = "it sounds more like another enrolled speaker"
+                return replace(result, outcome=Outcome.UNKNOWN, speaker=None, confidence=doubt, reason=reason)
+        return result
+
+    def _unscored(self, utterance: Utterance) -> Result:
+        seconds, least = round(utterance.quality.speech_seconds, 2), self.engine.least_seconds
+        if not seconds:
+            return Result("", Outcome.NO_SPEECH, reason="no speech was found")
+        heard = Result("", Outcome.UNKNOWN, speech_seconds=seconds, snr_db=round(utterance.quality.snr_db or 0, 1))
+        if utterance.description is None:
+            return replace(heard, outcome=Outcome.TOO_SHORT, reason=f"{seconds} s of speech; {least} s is the least")
+        return replace(heard, reason="nobody is enrolled")
+
+    def _result(
+        self,
+        probe: Profile,
+        indices: Array,
+        scores: Array,
+        confidence: float | None,
+        threshold: float | None,
+        closed_set: bool = False,
+    ) -> Result:
+        seconds, snr, clarity = float(probe.seconds), float(probe.snr_db), float(probe.clarity)
+        reason = None
+        if is_drowned(snr, clarity) and not closed_set:
+            reason = f"any voice here is drowned in noise (SNR {snr:.0f} dB)"
+        elif threshold is None and not closed_set:
+            reason = self.obstacle
+        elif threshold is not None and scores[0] <= threshold:
+            reason = f"the score is {threshold - scores[0]:.1f} short, on {seconds:.1f} s of speech at {snr:.0f} dB SNR"
+        candidates = [Candidate(self.names[i], round(float(s), 3)) for i, s in zip(indices, scores, strict=True)]
+        return Result(
+            file="",
+            outcome=Outcome.UNKNOWN if reason else Outcome.MATCH,
+            speaker=None if reason else candidates[0].speaker,
+            confidence=None if confidence is None else round(float(confidence), 4),
+            speech_seconds=round(seconds, 2),
+            snr_db=round(snr, 1),
+            candidates=tuple(candidates),
+            threshold=None if threshold is None else round(threshold, 3) + 0,
+            reason=reason,
+        )
+
+
+def _best_first(scores: Array, count: int) -> Array:
+    """The positions of each row's `count` highest scores."""
+    if scores.shape[1] <= max(count, 64):
+        return np.argsort(-scores, 1, kind="stable")[:, :count]
+    highest = np.sort(np.argpartition(scores, -count, 1)[:, -count:], 1)
+    return np.take_along_axis(highest, np.argsort(-np.take_along_axis(scores, highest, 1), 1, kind="stable"), 1)

@@ -1,0 +1,1 @@
+"""Where the speech is in a recording, and how good it is."""
