@@ -22,6 +22,18 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class VoiceHeard:
+    """One of the voices in a recording."""
+
+    speaker: str | None
+    """None for a voice that is not enrolled."""
+    seconds: Seconds
+    start: Seconds
+    """When it is first heard."""
+    confidence: float | None = None
+
+
+@dataclass(frozen=True)
 class Result:
     """The answer to `identify`, `verify` or `compare`."""
 
@@ -41,6 +53,10 @@ class Result:
     """Why there is no match."""
     several_voices: bool = False
     """More than one person seems to speak; `timeline` tells who and when."""
+    advice: str | None = None
+    """With no match, what would most likely help."""
+    voices: tuple[VoiceHeard, ...] = ()
+    """Each voice heard. The first is the main one, which the rest of the result is about."""
 
     @property
     def accepted(self) -> bool:

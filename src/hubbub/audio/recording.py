@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import IO, Protocol, TypeAlias
 
@@ -32,10 +32,12 @@ class Recording:
     start: Seconds = 0
     end: Seconds | None = None
     name: str = ""
+    channel: int | None = None
 
     @staticmethod
-    def of(source: "Source", sample_rate: int | None = None) -> "Recording":
-        return source if isinstance(source, Recording) else Recording(source, sample_rate)
+    def of(source: "Source", sample_rate: int | None = None, channel: int | None = None) -> "Recording":
+        recording = source if isinstance(source, Recording) else Recording(source, sample_rate)
+        return recording if channel is None else replace(recording, channel=channel)
 
     @property
     def label(self) -> str:
@@ -101,6 +103,10 @@ class Recording:
         if not (0 <= self.start < math.inf and left > 0):
             raise AudioError(f"the stretch from {self.start} to {self.end} s is empty or negative")
         for samples, rate in self._decoded():
+            if self.channel is not None:
+                if not 1 <= self.channel <= samples.shape[1]:
+                    raise AudioError(f"it has no channel {self.channel}", f"Choose from 1 to {samples.shape[1]}")
+                samples = samples[:, self.channel - 1 : self.channel]
             if len(samples) >= left * rate:
                 yield samples[: round(left * rate)], rate
                 return

@@ -68,6 +68,11 @@ def prepare(engine: Engine, name: str, recordings: Iterable[tuple[Audio, str]]) 
     return prepared
 
 
+def voiceprints_for(engine: Engine, recordings: Iterable[tuple[Audio, str]]) -> list[Voiceprint]:
+    """What a gallery would make of one speaker's recordings, each with its word. Those it refuses are passed over."""
+    return prepare(engine, "", recordings).voiceprints
+
+
 def _hear(engine: Engine, audio: Audio, word: str) -> PreparedClip:
     flac = FlacWriter()
     speech = find_speech(flac.record(audio.blocks()))

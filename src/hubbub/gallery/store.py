@@ -214,7 +214,7 @@ class Store:
         self._db.execute("DELETE FROM voiceprints WHERE speaker = ?", (speaker,))
         rows = (
             (speaker, word, " ".join(map(str, values.shape)), _blob(values), _blob(profile.to_array()))
-            for word, values, profile in voiceprints
+            for word, values, profile, _ in voiceprints
         )
         self._db.executemany("INSERT INTO voiceprints VALUES (?, ?, ?, ?, ?)", rows)
 

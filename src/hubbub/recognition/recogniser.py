@@ -17,7 +17,7 @@ from hubbub.recognition.decision import (
     decision_factors,
     trust_in,
 )
-from hubbub.recognition.voiceprints import Voiceprint, voiceprints_of
+from hubbub.recognition.voiceprints import WIDE, Voiceprint, VoiceprintStack, voiceprints_of
 from hubbub.results import Candidate, Outcome, Result
 from hubbub.speech.profile import Profile
 from hubbub.speech.quality import is_drowned
@@ -40,6 +40,13 @@ class Recogniser:
         found = {name: item for name, own in speakers.items() for item in own if item.word == word}
         voiceprints, profiles = [item.values for item in found.values()], [item.profile for item in found.values()]
         return Recogniser(engine, calibration, list(found), np.array(voiceprints), Profile.stack(profiles))
+
+    @staticmethod
+    def from_stacks(
+        engine: Engine, calibration: Calibration | None, bands: Mapping[str, VoiceprintStack]
+    ) -> "Recogniser":
+        """Every band lists the same names in the same order. With nobody enrolled, there are no bands."""
+        return Recogniser(engine, calibration, *bands[WIDE]) if bands else Recogniser.of(engine, calibration, {})
 
     @staticmethod
     def of_one(engine: Engine, calibration: Calibration | None, name: str, utterance: Utterance) -> "Recogniser":

@@ -7,8 +7,14 @@ import numpy as np
 
 from hubbub.base.units import Array
 from hubbub.engines import Engine
-from hubbub.engines.utterance import Utterance
+from hubbub.engines.utterance import Utterance, describe
+from hubbub.speech.pieces import Speech
 from hubbub.speech.profile import Profile
+
+VERSION = 1
+"""Raise it when the same audio and engine would give other descriptions or voiceprints. Galleries then rebuild."""
+WIDE = "wide"
+"""The band of audio as it was recorded. Every speaker has a voiceprint in every band."""
 
 
 class Description(NamedTuple):
@@ -17,12 +23,27 @@ class Description(NamedTuple):
     word: str
     rows: Array
     profile: Profile
+    band: str = WIDE
 
 
 class Voiceprint(NamedTuple):
     word: str
     values: Array
     profile: Profile
+    band: str = WIDE
+
+
+class VoiceprintStack(NamedTuple):
+    """The voiceprints of all speakers for one word and band."""
+
+    names: Sequence[str]
+    values: Array
+    profiles: Profile
+
+
+def describe_clip(speech: Speech, engine: Engine, word: str = "") -> list[Description]:
+    """One description for each band, the wide one first."""
+    return [Description(word, describe(speech, engine), Profile.of(speech.quality))]
 
 
 def train_voiceprints(engine: Engine, clips: Sequence[Description]) -> list[Voiceprint]:

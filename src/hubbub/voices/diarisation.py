@@ -1,0 +1,66 @@
+"""Who spoke when in one recording, with no names yet. These records hold no audio and no model."""
+
+from dataclasses import dataclass
+
+from hubbub.base.units import Array, Seconds, Span
+from hubbub.engines.utterance import Utterance
+from hubbub.errors import InputError
+
+LEVEL_RATE = 10
+MOST_SPEAKERS = 1000
+
+
+@dataclass(frozen=True)
+class SpeakerCount:
+    """How many people the user knows to speak."""
+
+    least: int = 1
+    most: int = MOST_SPEAKERS
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.least <= self.most <= MOST_SPEAKERS:
+            raise InputError(f"The number of speakers must lie from 1 to {MOST_SPEAKERS}, and a range must rise")
+
+    @staticmethod
+    def of(speakers: int | tuple[int, int] | str | None) -> "SpeakerCount":
+        """From None, 3, (2, 4), "3" or "2-4"."""
+        if speakers is None:
+            return SpeakerCount()
+        if isinstance(speakers, tuple | list):
+            return SpeakerCount(*speakers)
+        least, dash, most = str(speakers).replace("–", "-").partition("-")
+        try:
+            return SpeakerCount(int(least), int(most if dash else least))
+        except ValueError:
+            raise InputError(f"{speakers!r} is not a number of speakers", "Write 3, or a range such as 2-4") from None
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    """One person's speech in a recording."""
+
+    turns: list[Span]
+    """Whenever this person speaks, even over someone else."""
+    leading: list[Span]
+    """The time that is this person's when each moment must have one speaker, as in a transcript."""
+    alone: list[Span]
+    """When nobody else is heard. Only this is fit to enrol."""
+    utterance: Utterance
+    """Their speech without the others', as the engine that names people has described it."""
+    embedding: Array
+    """The same speech as a unit vector, by the engine that tells voices apart (`engines.separator_for`)."""
+    channel: int | None = None
+    """Where people have a channel each, this person's; 1 is the first. `alone` then holds for that channel."""
+
+    @property
+    def seconds(self) -> Seconds:
+        return sum(end - start for start, end in self.turns)
+
+
+@dataclass(frozen=True, eq=False)
+class Diarisation:
+    seconds: Seconds
+    voices: list[Voice]
+    """In the order in which they are first heard. Who is enrolled has no bearing on them."""
+    levels: Array
+    """The waveform's peak in each tenth of a second."""
