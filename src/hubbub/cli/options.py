@@ -20,8 +20,14 @@ GalleryPath = Annotated[
 EngineName = Annotated[str | None, typer.Option("--engine", help=f"{ENGINES}.")]
 AsJson = Annotated[bool, typer.Option("--json", help="One JSON object per line.")]
 FalseAccept = Annotated[
-    float, typer.Option("--false-accept", help="The share of strangers that may get a name: 0.01 is 1 %.")
+    float | None,
+    typer.Option(
+        "--false-accept",
+        metavar="RATE",
+        help="The share of strangers that may get a name: 0.01 is 1 %, the default unless the gallery stores another.",
+    ),
 ]
+Force = Annotated[bool, typer.Option("--force", help="Go ahead even if it sounds like someone else.")]
 Word = Annotated[str | None, typer.Option("--word", help="The word spoken, for the engine vq.")]
 Device = Annotated[str | None, typer.Option("--device", help="The microphone's number, or a part of its name.")]
 Plot = Annotated[Path | None, typer.Option("--plot", metavar="PNG", help="Also draw it, as PNG, SVG or PDF.")]

@@ -1,5 +1,8 @@
 """The enrolled speakers: their file, their audio, and the voiceprints made from it."""
 
+from hubbub.gallery.errors import DifferentVoiceError, ReadOnlyError
 from hubbub.gallery.gallery import Gallery
+from hubbub.gallery.store import Speaker
+from hubbub.gallery.voiceprints import StoredRecording
 
-__all__ = ["Gallery"]
+__all__ = ["DifferentVoiceError", "Gallery", "ReadOnlyError", "Speaker", "StoredRecording"]

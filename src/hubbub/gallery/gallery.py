@@ -15,10 +15,10 @@ from hubbub.base.outputs import replacing
 from hubbub.base.parallel import in_parallel
 from hubbub.base.progress import Progress
 from hubbub.engines import Engine, open_engine
-from hubbub.errors import GalleryError, InputError
+from hubbub.errors import GalleryError, InputError, NotEnrolledError
 from hubbub.gallery.enrolment import PreparedClip, PreparedEnrolment, prepare, warnings
 from hubbub.gallery.store import Speaker, Store
-from hubbub.gallery.voiceprints import StoredAudio, VoiceprintCache
+from hubbub.gallery.voiceprints import StoredRecording, VoiceprintCache
 from hubbub.recognition.batch import Analysis, answer_all
 from hubbub.recognition.decision import Calibration, check_false_accept
 from hubbub.recognition.recogniser import Recogniser
@@ -83,6 +83,19 @@ class Gallery:
                 self._voiceprints.record(engine)
             self._store.set({f"calibration of {engine.fingerprint}": calibration.to_json() if calibration else ""})
 
+    @property
+    def false_accept(self) -> float:
+        """The share of strangers that may get a name, wherever a question gives no rate of its own."""
+        with self._store.reading():
+            return float(self._store.settings().get("false_accept") or DEFAULT_FALSE_ACCEPT)
+
+    def set_false_accept(self, rate: float | None) -> None:
+        """Store a rate in the gallery, or with None go back to the default."""
+        if rate is not None:
+            check_false_accept(rate)
+        with self._store.writing():
+            self._store.set({"false_accept": str(rate or "")})
+
     def speakers(self) -> list[Speaker]:
         with self._store.reading():
             return self._store.speakers()
@@ -92,9 +105,38 @@ class Gallery:
         with self._store.reading():
             return self._store.speaker(name)[1]
 
-    def recordings(self, name: str) -> list[StoredAudio]:
+    def recordings(self, name: str) -> list[StoredRecording]:
         with self._store.reading():
-            return [StoredAudio(self._store, clip) for clip in self._store.clips(self._store.speaker(name)[0])]
+            return [StoredRecording(self._store, clip) for clip in self._store.clips(self._store.speaker(name)[0])]
+
+    def recording(self, name: str, recording_id: int) -> StoredRecording:
+        for recording in self.recordings(name):
+            if recording.id == recording_id:
+                return recording
+        raise NotEnrolledError(f"{name} has no recording {recording_id}", "`hubbub speakers recordings` lists them")
+
+    def remove_recording(self, name: str, recording_id: int) -> None:
+        """Erase one recording. With their last one, the speaker is erased too."""
+        engine = self._voiceprints.engine()
+        self.recording(name, recording_id)
+        with self._store.writing():
+            speaker = self.recording(name, recording_id).clip.speaker
+            self._store.remove_clip(recording_id)
+            if left := self._store.descriptions(speaker):
+                self._store.set_voiceprints(speaker, train_voiceprints(engine, left))
+            else:
+                self._store.remove(name)
+
+    def merge(self, name: str, into: str, *, force: bool = False) -> None:
+        """Give all the recordings of `name` to `into`, and erase that name. Clearly different voices need `force`."""
+        engine = self._voiceprints.engine()
+        if self.spelling(name) == self.spelling(into):
+            raise InputError(f"{name} and {into} are the same speaker already")
+        with self._store.writing():
+            kept, _ = self._store.speaker(into)
+            self._store.move_clips(self._store.speaker(name)[0], kept)
+            self._store.remove(name)
+            self._store.set_voiceprints(kept, train_voiceprints(engine, self._store.descriptions(kept)))
 
     def rename(self, old: str, new: str) -> None:
         self.spelling(old)
@@ -107,22 +149,38 @@ class Gallery:
         with self._store.writing():
             self._store.remove(name)
 
-    def enroll(self, name: str, *sources: Source, word: str | None = None, sample_rate: int | None = None) -> Enrolment:
+    def enroll(
+        self,
+        name: str,
+        *sources: Source,
+        word: str | None = None,
+        sample_rate: int | None = None,
+        channel: int | None = None,
+        force: bool = False,
+    ) -> Enrolment:
         """Add recordings to a new or an enrolled speaker: all of them, or none if any is unusable."""
         if not sources:
             raise InputError(f"No recording was given for {name!r}")
-        recordings = [(Recording.of(source, sample_rate), names.word_key(word)) for source in sources]
+        recordings = [(Recording.of(source, sample_rate, channel), names.word_key(word)) for source in sources]
         return self._enroll([(names.tidy(name), recordings)], strict=True)[0]
 
     def enroll_from(
-        self, corpus: str | os.PathLike[str], *, word: str | None = None, on_progress: Progress | None = None
+        self,
+        corpus: str | os.PathLike[str],
+        *,
+        word: str | None = None,
+        channel: int | None = None,
+        force: bool = False,
+        on_progress: Progress | None = None,
     ) -> list[Enrolment]:
         """Enrol a folder of speakers' folders, or a CSV. Unusable files are passed over, and named in `errors`."""
         from hubbub.corpus import read_corpus
 
         requests: dict[str, list[tuple[Audio, str]]] = {}
         for entry in read_corpus(corpus):
-            requests.setdefault(entry.speaker, []).append((entry.recording, entry.word or names.word_key(word)))
+            requests.setdefault(entry.speaker, []).append(
+                (Recording.of(entry.recording, channel=channel), entry.word or names.word_key(word))
+            )
         return self._enroll_in_groups(list(requests.items()), on_progress)
 
     def export_speakers(self, path: str | os.PathLike[str], only: Sequence[str] = ()) -> list[str]:
@@ -156,14 +214,16 @@ class Gallery:
         *,
         top: int = 3,
         closed_set: bool = False,
-        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        false_accept: float | None = None,
         word: str | None = None,
         sample_rate: int | None = None,
+        channel: int | None = None,
     ) -> Result:
         """Who is speaking? About `false_accept` of strangers get a name; with `closed_set`, all do."""
-        _check_question(top, false_accept)
+        _check_top(top)
+        false_accept = self._rate(false_accept)
         recogniser = self.recogniser(word)
-        heard = Analysis.of(Recording.of(source, sample_rate), recogniser.engine)
+        heard = Analysis.of(Recording.of(source, sample_rate, channel), recogniser.engine)
         return heard.answer(partial(recogniser.identify, top=top, closed_set=closed_set, false_accept=false_accept))
 
     def identify_many(
@@ -172,14 +232,16 @@ class Gallery:
         *,
         top: int = 3,
         closed_set: bool = False,
-        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        false_accept: float | None = None,
         word: str | None = None,
         sample_rate: int | None = None,
+        channel: int | None = None,
     ) -> Iterator[Result]:
         """`identify` on every core, in order. A recording that cannot be read gets the outcome `error`."""
-        _check_question(top, false_accept)
+        _check_top(top)
+        false_accept = self._rate(false_accept)
         question = partial(Recogniser.identify, top=top, closed_set=closed_set, false_accept=false_accept)
-        recordings = (Recording.of(source, sample_rate) for source in sources)
+        recordings = (Recording.of(source, sample_rate, channel) for source in sources)
         return answer_all(recordings, lambda: self.recogniser(word), question)
 
     def verify(
@@ -187,30 +249,43 @@ class Gallery:
         name: str,
         source: Source,
         *,
-        false_accept: float = DEFAULT_FALSE_ACCEPT,
+        false_accept: float | None = None,
         word: str | None = None,
         sample_rate: int | None = None,
+        channel: int | None = None,
     ) -> Result:
         """Is this that speaker? About `false_accept` of strangers who claim so are accepted."""
         name, recogniser = self.spelling(name), self.recogniser(word)
         if name not in recogniser.names:
             raise InputError(f"{name} has not enrolled the word {word!r}", "Enrol it, or leave out --word")
-        heard = Analysis.of(Recording.of(source, sample_rate), recogniser.engine)
-        return heard.answer(partial(recogniser.verify, recogniser.names.index(name), false_accept=false_accept))
+        heard = Analysis.of(Recording.of(source, sample_rate, channel), recogniser.engine)
+        return heard.answer(
+            partial(recogniser.verify, recogniser.names.index(name), false_accept=self._rate(false_accept))
+        )
 
     def timeline(
-        self, source: Source, *, false_accept: float = DEFAULT_FALSE_ACCEPT, sample_rate: int | None = None
+        self,
+        source: Source,
+        *,
+        false_accept: float | None = None,
+        sample_rate: int | None = None,
+        channel: int | None = None,
     ) -> "Timeline":
         """Who spoke when. Voices that are not enrolled are "unknown 1", "unknown 2" and so on."""
         from hubbub.timeline.recorded import diarise
 
-        return diarise(Recording.of(source, sample_rate), self.recogniser(), false_accept)
+        return diarise(Recording.of(source, sample_rate, channel), self.recogniser(), self._rate(false_accept))
 
-    def listen(self, *, false_accept: float = DEFAULT_FALSE_ACCEPT) -> "Listener":
+    def listen(self, *, false_accept: float | None = None) -> "Listener":
         """The same for audio that is still arriving."""
         from hubbub.timeline.live import Listener
 
-        return Listener(self.recogniser, false_accept)
+        return Listener(self.recogniser, self._rate(false_accept))
+
+    def _rate(self, false_accept: float | None) -> float:
+        rate = self.false_accept if false_accept is None else false_accept
+        check_false_accept(rate)
+        return rate
 
     def _enroll_in_groups(self, requests: Sequence[Request], on_progress: Progress | None) -> list[Enrolment]:
         enrolments: list[Enrolment] = []
@@ -273,7 +348,6 @@ class Gallery:
         return Enrolment(name, total, tuple(reports), errors=errors), new, earlier
 
 
-def _check_question(top: int, false_accept: float) -> None:
+def _check_top(top: int) -> None:
     if top < 1:
         raise InputError(f"The number of candidates must be at least 1, not {top}")
-    check_false_accept(false_accept)

@@ -14,6 +14,7 @@ import numpy as np
 from hubbub.base import names
 from hubbub.base.units import Array, Seconds
 from hubbub.errors import GalleryError, InputError, NotEnrolledError
+from hubbub.gallery.errors import ReadOnlyError
 from hubbub.gallery.flac import Chunk
 from hubbub.recognition.voiceprints import Description, Voiceprint
 from hubbub.speech.profile import PROFILE_SIZE, Profile
@@ -38,10 +39,6 @@ CREATE TABLE voiceprints (
     speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE, word TEXT NOT NULL,
     shape TEXT NOT NULL, voiceprint BLOB NOT NULL, profile BLOB NOT NULL, PRIMARY KEY (speaker, word))
 """
-
-
-class ReadOnlyError(GalleryError):
-    """The gallery can be read but not written."""
 
 
 class Speaker(NamedTuple):
@@ -138,6 +135,13 @@ class Store:
 
     def remove(self, name: str) -> None:
         self._db.execute("DELETE FROM speakers WHERE id = ?", (self.speaker(name)[0],))
+
+    def remove_clip(self, clip: int) -> None:
+        self._db.execute("DELETE FROM clips WHERE id = ?", (clip,))
+
+    def move_clips(self, speaker: int, to: int) -> None:
+        """Those that `to` has already stay where they are."""
+        self._db.execute("UPDATE OR IGNORE clips SET speaker = ? WHERE speaker = ?", (to, speaker))
 
     def clips(self, speaker: int | None = None) -> list[StoredClip]:
         query = (

@@ -7,13 +7,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from hubbub.base.parallel import in_parallel
 from hubbub.base.progress import Progress
 from hubbub.base.units import Array
 from hubbub.engines import Engine, default_engine, open_engine
 from hubbub.engines.utterance import describe
 from hubbub.errors import EngineError, GalleryError, InputError
-from hubbub.gallery.store import ReadOnlyError, Store, StoredClip
+from hubbub.gallery.errors import ReadOnlyError
+from hubbub.gallery.store import Store, StoredClip
 from hubbub.recognition.decision import Calibration, shipped
 from hubbub.recognition.recogniser import Recogniser
 from hubbub.recognition.voiceprints import Description, Voiceprint, train_voiceprints
@@ -24,9 +27,34 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class StoredAudio:
+class StoredRecording:
+    """One of a speaker's recordings. Its audio is read from the gallery when asked for, as 16 kHz mono."""
+
     store: Store
     clip: StoredClip
+
+    @property
+    def id(self) -> int:
+        """Never changes, and is never given to another recording of this gallery."""
+        return self.clip.id
+
+    @property
+    def seconds(self) -> float:
+        return self.clip.seconds
+
+    @property
+    def speech_seconds(self) -> float:
+        return self.clip.speech_seconds
+
+    @property
+    def word(self) -> str:
+        return self.clip.word
+
+    def to_dict(self) -> dict[str, object]:
+        return {"id": self.id, "seconds": self.seconds, "speech_seconds": self.speech_seconds, "word": self.word}
+
+    def read(self) -> Array:
+        return np.concatenate(list(self.blocks()))
 
     @property
     def label(self) -> str:
@@ -172,7 +200,7 @@ class VoiceprintCache:
 
     def _describe(self, engine: Engine, clip: StoredClip) -> Description:
         """A clip that was once accepted always counts, even if this engine or a later mask would refuse it."""
-        audio = StoredAudio(self.store, clip)
+        audio = StoredRecording(self.store, clip)
         speech = find_speech(audio.blocks())
         if speech.quality.speech_seconds < 0.05:
             speech = find_speech(audio.blocks(), assume_speech=True)

@@ -1,0 +1,11 @@
+"""The errors that only a gallery raises."""
+
+from hubbub.errors import GalleryError, InputError
+
+
+class DifferentVoiceError(InputError):
+    """A recording is clearly not of the speaker that it was to be added to. `force=True` adds it all the same."""
+
+
+class ReadOnlyError(GalleryError):
+    """The gallery can be read but not written."""
