@@ -135,6 +135,17 @@ class Calibration:
     best: Rule  # is the best candidate the speaker?
     claim: Rule  # is the claimed one?
 
+    def same_voice(self, cosines: Array, first: Profile, second: Profile) -> tuple[Array, Array]:
+        """`compare` for many pairs of voices: each pair's calibrated score, a match above 0, and its log odds.
+
+        Either side may be one profile or a stack. The side with more speech stands as the enrolled one.
+        """
+        sides = np.broadcast_arrays(np.atleast_2d(first.to_array()), np.atleast_2d(second.to_array()))
+        first_is_shorter = np.reshape(first.seconds <= second.seconds, (-1, 1))
+        probes, enrolled = (Profile.from_array(np.where(first_is_shorter, *pair)) for pair in (sides, sides[::-1]))
+        factors, _ = decision_factors(cosines[:, None], np.zeros(len(cosines), int), probes, enrolled, 0)
+        return self.claim.judge(factors)
+
     def to_json(self) -> str:
         return json.dumps(asdict(self), indent=1)
 

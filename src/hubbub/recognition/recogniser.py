@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,17 @@ from hubbub.speech.profile import Profile
 from hubbub.speech.quality import is_drowned
 
 RIVALS = 8  # who can take a share of the confidence
+
+
+class Claims(NamedTuple):
+    """The verdicts on some claims. With no calibration, the scores are the engine's and nothing is accepted."""
+
+    scores: Array
+    log_odds: Array | None
+    threshold: float | None
+    accepted: Array
+    vetoed: Array
+    """Whether `identify` would name someone else. The score then lies under the threshold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +111,11 @@ class Recogniser:
     def scores(self, description: Array) -> Array:
         return self.engine.score(self.voiceprints, description) * self.gains
 
+    def score(self, utterance: Utterance) -> Array:
+        """The engine's score for each speaker. The utterance must have a description."""
+        assert utterance.description is not None
+        return self.scores(utterance.description)
+
     def evidence(self, scores: Array, chosen: Array, probes: Profile) -> tuple[Array, Array]:
         return decision_factors(scores, chosen, probes, self.profiles[chosen], self.likeness, self._weights[chosen])
 
@@ -148,19 +165,29 @@ class Recogniser:
         check_false_accept(false_accept)
         if utterance.description is None:
             return self._unscored(utterance)
-        scores, probe, chosen = self.scores(utterance.description)[None], utterance.profile, np.array([claimed])
+        probe, chosen = utterance.profile, np.array([claimed])
+        claims = self.judge_claims(self.score(utterance)[None], chosen, probe[None], false_accept=false_accept)
+        confidence = None if claims.log_odds is None else 0.5 + 0.5 * np.tanh(claims.log_odds[0] / 2)
+        result = self._result(probe, chosen, claims.scores, confidence, claims.threshold)
+        return replace(result, reason="it sounds more like another enrolled speaker") if claims.vetoed[0] else result
+
+    def judge_claims(
+        self, scores: Array, claimed: Array, probes: Profile, *, false_accept: float = DEFAULT_FALSE_ACCEPT
+    ) -> Claims:
+        """`verify` for many claims: each has a row of `scores`, a position in `claimed` and a profile in `probes`."""
+        own, nobody = scores[np.arange(len(scores)), claimed], np.zeros(len(scores), bool)
         if not self.calibration or self.obstacle:
-            return self._result(probe, chosen, scores[0, chosen], None, None)
-        rule = self.calibration.claim
-        score, odds = rule.judge(self.evidence(scores, chosen, probe[None])[0])
-        result = self._result(probe, chosen, score, 0.5 + 0.5 * np.tanh(odds[0] / 2), rule.threshold(false_accept))
-        if result.accepted and scores.max() > scores[0, claimed]:
-            other = self.decide(scores, probe[None])[0]
-            if other.accepted:
-                doubt = min(result.confidence or 0, round(1 - (other.confidence or 0), 4))
-                reason = "it sounds more like another enrolled speaker"
-                return replace(result, outcome=Outcome.UNKNOWN, speaker=None, confidence=doubt, reason=reason)
-        return result
+            return Claims(own, None, None, nobody, nobody)
+        threshold = self.calibration.claim.threshold(false_accept)
+        calibrated, odds = self.calibration.claim.judge(self.evidence(scores, claimed, probes)[0])
+        rule = self.calibration.best
+        rival, rival_odds = rule.judge(self.evidence(scores, scores.argmax(1), probes)[0])
+        lead = rival - rule.threshold(DEFAULT_FALSE_ACCEPT / rule.crowding(len(self)))
+        vetoed = (scores.max(1) > own) & (lead > 0)
+        calibrated = np.where(vetoed, np.minimum(calibrated, threshold - lead), calibrated)
+        odds = np.where(vetoed, np.minimum(odds, -rival_odds), odds)
+        accepted = (calibrated > threshold) & ~is_drowned(probes.snr_db, probes.clarity)
+        return Claims(calibrated, odds, threshold, accepted, vetoed)
 
     def _unscored(self, utterance: Utterance) -> Result:
         seconds, least = round(utterance.quality.speech_seconds, 2), self.engine.least_seconds

@@ -1,6 +1,7 @@
 """How much speech a recording holds, and how noisy it is."""
 
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -57,9 +58,9 @@ class Quality:
         return is_drowned(self.snr_db or 0, self.clarity)
 
 
-def is_drowned(snr_db: Decibels, clarity: float) -> bool:
+def is_drowned(snr_db: Any, clarity: Any) -> Any:
     """Babble alone reads as unclear speech at about -6 dB, so audio this bad may hold no one speaker at all."""
-    return snr_db < -4.5 and clarity < 0.5
+    return (snr_db < -4.5) & (clarity < 0.5)
 
 
 def _rumble(samples: Array) -> float:
