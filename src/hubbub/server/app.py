@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
-from fastapi import APIRouter, Body, Depends, FastAPI, Form, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Body, FastAPI, Form, Query, Request, Response, UploadFile
 from fastapi.responses import FileResponse, JSONResponse
-from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from pydantic import TypeAdapter, ValidationError
 
@@ -25,6 +24,7 @@ from hubbub.noise.report import analyse_noise
 from hubbub.results import Enrolment, Result
 from hubbub.server import live
 from hubbub.server.guard import Guard
+from hubbub.server.routing import api_router
 from hubbub.timeline.turns import Turn, excerpt
 
 Answer = TypeVar("Answer")
@@ -35,11 +35,21 @@ SMALL_BYTES = 2 << 20
 MIX_SECONDS = 60
 SPANS = TypeAdapter(list[tuple[float, float]])
 
-api = APIRouter(prefix="/v1", dependencies=[Depends(HTTPBearer(auto_error=False))])
+api = api_router()
 
 
-def create_app(gallery: Gallery, token: str, hosts: Iterable[str] = ()) -> FastAPI:
-    """`hosts` are names that the server goes by, beside localhost and its own address."""
+def create_app(
+    gallery: Gallery,
+    token: str,
+    hosts: Iterable[str] = (),
+    *,
+    false_accept: float | None = None,
+    assistant: APIRouter | None = None,
+) -> FastAPI:
+    """`hosts` are names that the server goes by, beside localhost and its own address.
+
+    `false_accept` stands in for the gallery's own. `assistant` holds a voice assistant's routes, if there is one.
+    """
     app = FastAPI(title="hubbub", version=hubbub.__version__, docs_url=None, redoc_url=None)
     # Long jobs wait in a lane of their own, so that they hold up no short one.
     app.state.gallery, app.state.quick, app.state.slow = gallery, CapacityLimiter(WORKERS), CapacityLimiter(2)
@@ -47,7 +57,10 @@ def create_app(gallery: Gallery, token: str, hosts: Iterable[str] = ()) -> FastA
     app.add_exception_handler(HubbubError, _explain)
     app.add_api_route("/healthz", _healthz, methods=["GET"], summary="Is the server up?")
     app.add_api_route("/", lambda: FileResponse(STATIC / "index.html"), include_in_schema=False)
+    app.state.false_accept, app.state.has_assistant = false_accept, assistant is not None
     app.include_router(api)
+    if assistant:
+        app.include_router(assistant)
     app.add_api_websocket_route("/v1/listen", live.listen)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.mount("/samples", StaticFiles(directory=demo.FOLDER))
@@ -76,6 +89,12 @@ def _recording(file: UploadFile, **stretch: float) -> Recording:
 
 def _is_long(file: UploadFile) -> bool:
     return (file.size or 0) > SMALL_BYTES
+
+
+@api.get("/server")
+async def server(request: Request) -> dict[str, bool]:
+    """What this server offers."""
+    return {"assistant": request.app.state.has_assistant}
 
 
 @api.get("/speakers")

@@ -91,3 +91,24 @@ export function showResult(card, result) {
     result.several_voices && "it seems to hold several voices",
   ].filter(Boolean).join(" · ");
 }
+
+/** Leaves equal text alone, so that a screen reader does not repeat it and a selection survives. */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+/** Makes `parent` show these items. One whose `key` was shown before keeps its element, and so its focus. */
+export function showList(parent, items, { key, build, fill }) {
+  const shown = new Map([...parent.children].map((element) => [element.itemKey, element]));
+  const elements = items.map((item) => shown.get(key(item)) ?? Object.assign(build(item), { itemKey: key(item) }));
+  const wanted = new Set(elements);
+  for (const element of shown.values()) {
+    if (!wanted.has(element)) element.remove();
+  }
+  let next = parent.firstElementChild;
+  elements.forEach((element, index) => {
+    if (element === next) next = next.nextElementSibling;
+    else parent.insertBefore(element, next);
+    fill?.(element, items[index]);
+  });
+}

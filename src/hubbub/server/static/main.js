@@ -2,6 +2,8 @@ import "./bench.js";
 import "./live.js";
 import "./noise.js";
 import "./timeline.js";
+import { request } from "./api.js";
+import { refreshGallery } from "./gallery.js";
 import { byId, tell } from "./dom.js";
 import { refresh } from "./speakers.js";
 
@@ -9,6 +11,11 @@ async function start() {
   let locked = false;
   try {
     await refresh();
+    await refreshGallery();
+    if ((await request("GET", "server")).assistant) {
+      await import("./satellite.js");
+      byId("satellite").hidden = false;
+    }
   } catch (error) {
     locked = error.status === 401;
     if (!locked) tell("speakers", error.message, true);
