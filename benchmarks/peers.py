@@ -10,6 +10,7 @@ from timing import seconds, show
 import hubbub
 from hubbub.audio.mixing import Noise, SnrRule, mix_samples
 from hubbub.base.units import RATE, Array
+from hubbub.base.workers import Cores
 from hubbub.corpus import audio_files, read_corpus
 from hubbub.engines.utterance import Utterance
 from hubbub.features import mfcc, plp
@@ -18,7 +19,6 @@ from hubbub.lab.conditions import CLEAN, Mixer, conditions_for
 from hubbub.lab.running import Cell, Setup, run
 from hubbub.lab.scores import Scores
 from hubbub.lab.trials import Plan, Probe, group, make_plan
-from hubbub.lab.workers import Cores
 from hubbub.recognition.voiceprints import Voiceprint
 from hubbub.speech.pieces import find_speech
 

@@ -6,12 +6,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -51,8 +53,15 @@ class _SingleThreadedBlas:
 _single_threaded_blas = _SingleThreadedBlas()
 
 
-def become_worker() -> None:
-    """Mark this thread as one of several that are already busy, so that its own maps run in line."""
+@contextmanager
+def as_worker() -> Iterator[None]:
+    """For a thread that is one of several which are already busy: its own maps run in line from now on."""
+    _become_worker()
+    with _single_threaded_blas():
+        yield
+
+
+def _become_worker() -> None:
     _thread.is_worker = True
 
 
@@ -60,19 +69,25 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     """Like `map`, on every core, reading only a few items ahead."""
     items = iter(items)
     first = list(islice(items, 2))
-    if len(first) < 2 or WORKERS == 1 or getattr(_thread, "is_worker", False):
-        with _single_threaded_blas():
+    with _single_threaded_blas():
+        if len(first) < 2 or WORKERS == 1 or getattr(_thread, "is_worker", False):
             yield from map(function, chain(first, items))
-        return
-    pending: deque[Future[Result]] = deque()
-    with _single_threaded_blas(), ThreadPoolExecutor(WORKERS, initializer=become_worker) as pool:
+            return
+        pool = ThreadPoolExecutor(WORKERS, initializer=_become_worker)
         try:
-            for item in chain(first, items):
-                pending.append(pool.submit(function, item))
-                if len(pending) >= 4 * WORKERS:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            yield from in_order(partial(pool.submit, function), Future.result, chain(first, items), 4 * WORKERS)
         finally:
-            for future in pending:
-                future.cancel()
+            pool.shutdown(cancel_futures=True)
+
+
+def in_order(
+    submit: Callable[[Item], Job], result: Callable[[Job], Result], items: Iterable[Item], ahead: int
+) -> Iterator[Result]:
+    """The result of each item, in order, with at most `ahead` jobs under way."""
+    pending: deque[Job] = deque()
+    for item in items:
+        pending.append(submit(item))
+        if len(pending) >= ahead:
+            yield result(pending.popleft())
+    while pending:
+        yield result(pending.popleft())

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from hubbub.audio.mixing import snr_rule
 from hubbub.base.units import Decibels
+from hubbub.base.workers import workers_at
 from hubbub.corpus import expand, read_corpus
 from hubbub.engines import open_engine
 from hubbub.lab.conditions import Mixer, conditions_for, name_files
@@ -13,7 +14,6 @@ from hubbub.lab.experiment import JOURNAL, Experiment, PathText, Settings, prepa
 from hubbub.lab.running import Cell, Setup, run
 from hubbub.lab.scores import Scores
 from hubbub.lab.trials import make_plan
-from hubbub.lab.workers import workers_at
 
 
 def evaluate(

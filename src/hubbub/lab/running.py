@@ -11,8 +11,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from hubbub.audio import Recording
 from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.units import Array
+from hubbub.base.workers import Workers
 from hubbub.corpus import Entry
 from hubbub.engines import open_engine
 from hubbub.engines.utterance import Utterance
@@ -20,8 +22,8 @@ from hubbub.gallery.flac import as_stored
 from hubbub.lab.conditions import CLEAN, Condition, Mixer, Waveform
 from hubbub.lab.journal import Journal
 from hubbub.lab.trials import Plan
-from hubbub.lab.workers import Cores
 from hubbub.recognition.decision import decision_factors, shipped
+from hubbub.recognition.portable import portable
 from hubbub.recognition.recogniser import Recogniser
 from hubbub.recognition.voiceprints import Voiceprint, voiceprints_of
 from hubbub.results import Result
@@ -71,7 +73,7 @@ Voiceprints = dict[Cell, dict[str, list[Voiceprint]]]  # by engine and condition
 def run(
     plan: Plan,
     setup: Setup,
-    workers: Cores,
+    workers: Workers,
     journal_path: Path | None = None,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> tuple[Plan, dict[Cell, list[Trial]]]:
@@ -81,7 +83,7 @@ def run(
     speakers, steps = list(plan.enrolment), len(plan.enrolment) + len(_jobs(plan))
     voiceprints: Voiceprints = defaultdict(dict)
     failed = []
-    enrolled = workers.map(_enrol, setup, lambda name: _read(plan.enrolment[name]), speakers)
+    enrolled = workers.map(_enrol, setup, (_clips(plan.enrolment[name]) for name in speakers), _pack)
     for done, (name, own) in enumerate(zip(speakers, enrolled, strict=True), 1):
         for cell, values in own.items():
             voiceprints[cell][name] = values
@@ -91,11 +93,11 @@ def run(
     jobs = _jobs(plan)
     waiting = [number for number in range(len(jobs)) if number not in journal.done]
 
-    def load(number: int) -> list[tuple[int, Entry, Waveform]]:
-        return [(i, *item) for i in jobs[number] for item in _read([plan.probes[i].entry])]
+    def load(number: int) -> list[tuple[int, Entry, Recording]]:
+        return [(i, *item) for i in jobs[number] for item in _clips([plan.probes[i].entry])]
 
     shared = _Enrolled(setup, dict(voiceprints), {})
-    for number, result in zip(waiting, workers.map(_probe, shared, load, waiting), strict=True):
+    for number, result in zip(waiting, workers.map(_probe, shared, map(load, waiting), _pack), strict=True):
         journal.add(number, result)
         advance(len(speakers) + len(journal.done), steps)
     return plan, {
@@ -107,8 +109,12 @@ def run(
 _engine = lru_cache(64)(open_engine)
 
 
-def _read(entries: Sequence[Entry]) -> list[tuple[Entry, Waveform]]:
-    return [(entry, Waveform.read(entry.recording)) for entry in entries]
+def _clips(entries: Sequence[Entry]) -> list[tuple[Entry, Recording]]:
+    return [(entry, entry.recording) for entry in entries]
+
+
+def _pack(job: list[Any]) -> list[Any]:
+    return [(*labels, portable(recording)) for *labels, recording in job]
 
 
 def _jobs(plan: Plan) -> list[list[int]]:
@@ -129,8 +135,9 @@ def _signature(plan: Plan, setup: Setup) -> str:
     return hashlib.sha256(ascii(everything).encode()).hexdigest()[:16]
 
 
-def _enrol(setup: Setup, clips: list[tuple[Entry, Waveform]]) -> dict[Cell, list[Voiceprint]]:
+def _enrol(setup: Setup, recordings: list[tuple[Entry, Recording]]) -> dict[Cell, list[Voiceprint]]:
     """One speaker's voiceprints; none at all if any engine in any condition has nothing to go on."""
+    clips = [(entry, Waveform.read(recording)) for entry, recording in recordings]
     wanted = defaultdict(set)
     for engine, condition in setup.cells:
         wanted[setup.enrolled_in(condition)].add(engine)
@@ -174,7 +181,8 @@ class _Enrolled(NamedTuple):
         return _Enrolled, (self.setup, self.voiceprints, {})
 
 
-def _probe(enrolled: _Enrolled, probes: list[tuple[int, Entry, Waveform]]) -> list[list[Trial]]:
+def _probe(enrolled: _Enrolled, job: list[tuple[int, Entry, Recording]]) -> list[list[Trial]]:
+    probes = [(i, entry, Waveform.read(recording)) for i, entry, recording in job]
     setup, mixer, trials = enrolled.setup, enrolled.setup.mixer, {}
     for condition in dict.fromkeys(cell.condition for cell in setup.cells):
         speeches = [find_speech(mixer.play(clip, i, condition, mixer.room_for(i)).blocks()) for i, _, clip in probes]

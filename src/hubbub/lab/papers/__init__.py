@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from hubbub.base.workers import workers_at
 from hubbub.corpus import read_corpus
 from hubbub.engines import default_engine, open_engine
 from hubbub.errors import InputError
 from hubbub.lab.conditions import name_files
 from hubbub.lab.experiment import JOURNAL, PathText, prepare_folder
 from hubbub.lab.papers.findings import Finding, Job
-from hubbub.lab.workers import workers_at
 
 
 def reproduce(

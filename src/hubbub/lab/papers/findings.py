@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hubbub.base.workers import Workers
 from hubbub.corpus import Entry
 from hubbub.lab.conditions import Mixer
 from hubbub.lab.experiment import JOURNAL
@@ -15,7 +16,6 @@ from hubbub.lab.metrics import Estimate
 from hubbub.lab.running import Cell, Setup, run
 from hubbub.lab.scores import Scores
 from hubbub.lab.trials import Plan
-from hubbub.lab.workers import Cores
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Job:
     noises: dict[str, str]
     engines: Sequence[str]  # beside the paper's own
     seed: int
-    workers: Cores
+    workers: Workers
     folder: Path
     on_progress: Callable[[int, int], None] | None
 
