@@ -1,19 +1,30 @@
-"""Downloading a pinned model, once."""
+"""Pinned models from the hub, each downloaded once into the cache folder."""
 
-import hashlib
 import logging
-import tempfile
+import os
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from hubbub.base.checksums import checksum
+from hubbub.base.download import DownloadError, download
 from hubbub.base.folders import cache_folder
 from hubbub.errors import EngineError
 
+RETRY_HOURS = 6
+REMEDY = "Try again, or pass the path of a copy as the engine"
+
 log = logging.getLogger(__name__)
+_threads = threading.Lock()
+_failure_times: dict[Path, float] = {}  # serves where the cache folder cannot be written
 
 
 class HubUnavailableError(EngineError):
-    """The hub refuses the model or cannot be reached."""
+    """A model cannot be downloaded."""
 
 
 @dataclass(frozen=True)
@@ -22,33 +33,98 @@ class Pin:
     file: str
     revision: str
     sha256: str
+    cached_as: str = ""
+    """Its name in the cache folder. By default, that is made of the repository's name and the file's."""
 
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    def path(self, suffix: str = "") -> Path:
+        name = self.cached_as or f"{self.repository}/{self.file}".replace("/", "--")
+        return cache_folder() / (name + suffix)
 
 
 def fetch(pin: Pin) -> Path:
     """The model's file. Only a whole file with the right checksum ever gets that name."""
-    path = cache_folder() / pin.file
-    if path.is_file() and checksum(path) == pin.sha256:
-        return path
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+    if not _is_cached(pin):
+        with _download_lock(pin):
+            _download_if_missing(pin)
+    return pin.path()
 
-    # The errors of the hub's HTTP client have no root that stays the same between its releases.
-    again = "Try again, or pass the path of a copy as the engine"
-    try:  # the download itself would retry for half a minute before it gave up
-        get_hf_file_metadata(hf_hub_url(pin.repository, pin.file, revision=pin.revision), token=False, timeout=30)
-    except Exception as error:
-        raise HubUnavailableError(f"The model hub refuses {pin.repository} or cannot be reached", again) from error
-    log.info("Downloading the model from %s; this happens once", pin.repository)
+
+def fetch_if_available(pin: Pin, consequence: str = "hubbub goes on without it") -> Path | None:
+    """A model that hubbub can do without. A failure is told once, and the hub is then left alone for some hours."""
+    if _is_cached(pin):
+        return pin.path()
+    if _failed_lately(pin):
+        return None
+    with _download_lock(pin):
+        if _failed_lately(pin):  # in another thread or process, while this one waited
+            return None
+        try:
+            _download_if_missing(pin)
+        except HubUnavailableError as error:
+            log.warning("%s, so %s.", error.cause, consequence)
+            return None
+    return pin.path()
+
+
+def _is_cached(pin: Pin) -> bool:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            copy = Path(hf_hub_download(pin.repository, pin.file, revision=pin.revision, local_dir=folder, token=False))
-            if checksum(copy) == pin.sha256:
-                return copy.replace(path)
-    except Exception as error:
-        raise EngineError(f"The download of {pin.file} broke off ({error})", again) from error
-    raise EngineError(f"The download of {pin.file} has the wrong checksum, and was thrown away", again)
+        return checksum(pin.path()) == pin.sha256
+    except OSError:
+        return False
+
+
+@contextmanager
+def _download_lock(pin: Pin) -> Iterator[None]:
+    with _threads, ExitStack() as stack:
+        if not _is_offline():
+            from filelock import FileLock
+
+            with suppress(OSError):  # the download reports a cache folder that cannot be written
+                stack.enter_context(FileLock(pin.path(".lock")))
+        yield
+
+
+def _download_if_missing(pin: Pin) -> None:
+    if _is_cached(pin):
+        return
+    try:
+        _download(pin)
+    except DownloadError as error:
+        _record_failure(pin)
+        raise HubUnavailableError(f"The model {pin.repository} cannot be downloaded: {error}", REMEDY) from error
+
+
+def _download(pin: Pin) -> None:
+    if _is_offline():
+        raise DownloadError("HF_HUB_OFFLINE is set")
+    log.info("Downloading the model %s; this happens once", pin.repository)
+    download(pin.repository, pin.file, pin.revision, pin.sha256, pin.path())
+
+
+def _is_offline() -> bool:
+    """As huggingface_hub reads it, which is too slow to import for this."""
+    value = os.environ.get("HF_HUB_OFFLINE") or os.environ.get("TRANSFORMERS_OFFLINE", "")
+    return value.upper() in ("1", "ON", "YES", "TRUE")
+
+
+def _failure_record(pin: Pin) -> Path:
+    """One for each way to the hub, so that going online or choosing a mirror has effect at once."""
+    way = "offline" if _is_offline() else os.environ.get("HF_ENDPOINT", "")
+    return pin.path(f".failed-{zlib.crc32(os.fsencode(way)):08x}")
+
+
+def _record_failure(pin: Pin) -> None:
+    record = _failure_record(pin)
+    _failure_times[record] = time.time()
+    with suppress(OSError):
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.touch()
+
+
+def _failed_lately(pin: Pin) -> bool:
+    record = _failure_record(pin)
+    try:
+        failed_at = record.stat().st_mtime
+    except OSError:
+        failed_at = _failure_times.get(record, 0)
+    return abs(time.time() - failed_at) < RETRY_HOURS * 3600

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-import onnxruntime
 
+from hubbub.base.networks import Network
 from hubbub.base.units import Array, Seconds
 from hubbub.engines.neural.backend import Backend, unit
 from hubbub.engines.neural.front_ends import FrontEnd
@@ -18,7 +18,7 @@ class NeuralEngine:
     by_word: ClassVar[bool] = False
     least_seconds: ClassVar[Seconds] = 0.3
 
-    session: onnxruntime.InferenceSession
+    session: Network
     inputs: tuple[str, ...]
     front_end: FrontEnd
     spec: str

@@ -20,12 +20,18 @@ class KnownModel:
     tuned: bool = False
     """Whether a faster copy is written at first use."""
 
+    @property
+    def name(self) -> str:
+        return self.names[0]
 
+
+CAMPPLUS_FILE = "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx"
 CAMPPLUS = Pin(
     "csukuangfj/speaker-embedding-models",
-    "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+    CAMPPLUS_FILE,
     "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
     "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
+    cached_as=CAMPPLUS_FILE,
 )
 
 KNOWN_MODELS = [
@@ -33,6 +39,8 @@ KNOWN_MODELS = [
     KnownModel(("builtin",), DATA / "voiceprint.onnx", MASKED, "builtin"),
 ]
 """Those with the fewest errors come first."""
+BEST = KNOWN_MODELS[0]
+BUNDLED = next(model for model in KNOWN_MODELS if isinstance(model.source, Path))
 
 
 def known_model(name: str) -> KnownModel | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from hubbub.audio import Recording
 from hubbub.base import hub
+from hubbub.base.checksums import checksum
 from hubbub.base.folders import DATA, cache_folder
 from hubbub.base.networks import open_network
 from hubbub.base.units import RATE
@@ -55,14 +56,14 @@ def _load(path: Path, known: KnownModel | None, *_changes: int) -> NeuralEngine:
     if engine.family is None:
         return engine
     file = DATA / f"calibration/{engine.family}.npz"
-    fingerprint = f"{engine.fingerprint}/{hub.checksum(file)[:16]}"
+    fingerprint = f"{engine.fingerprint}/{checksum(file)[:16]}"
     return replace(engine, backend=Backend.load(file), fingerprint=fingerprint)
 
 
 def recognise(path: Path, known: KnownModel | None) -> NeuralEngine:
     """The model in its fastest faithful form, with its family but no backend."""
-    digest = hub.checksum(path)
-    spec, bundled = (known.names[0], known.source == path) if known else (str(path), False)
+    digest = checksum(path)
+    spec, bundled = (known.name, known.source == path) if known else (str(path), False)
     labels = (spec, spec if bundled else digest, f"{digest}/{VERSION}")
     fast = cache_folder() / f"{digest[:32]}-fast{TUNING}.onnx"
     if engine := _tuned_copy(fast, labels):
