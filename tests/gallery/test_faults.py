@@ -64,7 +64,7 @@ def read_only_copy(path):
 def test_a_read_only_gallery_identifies_and_refuses_changes(gallery, outdated):
     expected = gallery.identify(JOHN)
     if outdated:
-        execute(gallery.path, "UPDATE settings SET value = 'old' WHERE key = 'fingerprint'; DELETE FROM voiceprints")
+        execute(gallery.path, "UPDATE fingerprints SET text = 'old'")
     with read_only_copy(gallery.path) as path, Gallery(path) as copy:
         assert copy.identify(JOHN) == expected
         for change in (
@@ -80,7 +80,7 @@ def test_voiceprints_of_older_weights_are_rebuilt_once(gallery):
     expected = gallery.identify(JOHN)
     execute(
         gallery.path,
-        "UPDATE settings SET value = 'old' WHERE key = 'fingerprint'; UPDATE voiceprints SET voiceprint = x'00'",
+        "UPDATE fingerprints SET text = 'old'; UPDATE speaker_voiceprints SET voiceprint = x'00'",
     )
     assert gallery.identify(JOHN) == expected
     assert "Rebuilding" not in run("identify", demo.clip("john"), "--gallery", gallery.path).stderr
@@ -91,7 +91,7 @@ def test_a_calibration_that_new_weights_outdate_is_not_dropped_in_silence(galler
     gallery.set_calibration(gallery.recogniser().calibration if calibrated else None)
     execute(
         gallery.path,
-        "UPDATE settings SET value = 'old' WHERE key = 'fingerprint';"
+        "UPDATE fingerprints SET text = 'old';"
         " UPDATE settings SET key = 'calibration of old' WHERE key LIKE 'calibration of %'",
     )
     assert ("hubbub calibrate" in run("identify", demo.clip("john"), "--gallery", gallery.path).stderr) == calibrated
@@ -113,8 +113,8 @@ def test_a_switch_that_fails_midway_changes_nothing(gallery):
             lambda path: path.write_bytes(path.read_bytes()[:4096] + b"\xff" * (path.stat().st_size - 4096)),
             "Restore a backup",
         ),
-        (lambda path: execute(path, "UPDATE voiceprints SET voiceprint = x'00'"), "Restore a backup"),
-        (lambda path: execute(path, "UPDATE voiceprints SET profile = 7"), "Restore a backup"),
+        (lambda path: execute(path, "UPDATE speaker_voiceprints SET voiceprint = x'00'"), "Restore a backup"),
+        (lambda path: execute(path, "UPDATE speaker_voiceprints SET profile = 7"), "Restore a backup"),
         (lambda path: execute(path, "PRAGMA user_version = 2"), "Upgrade hubbub"),
         (lambda path: execute(path, "PRAGMA application_id = 0"), "not a hubbub gallery"),
         (lambda path: path.write_bytes(wav_bytes(voice("john"))), "not a hubbub gallery"),

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import RATE, ROOT, VOICES, conversation, heard, needs_posix, voice, wav_bytes, write
+from helpers import RATE, ROOT, VOICES, heard, needs_posix, voice, wav_bytes, write
 from hubbub import AudioError, EngineError, Gallery, InputError, NotEnrolledError, compare, mix
 from hubbub.base import names
 from hubbub.engines.neural.engine import NeuralEngine
@@ -110,9 +110,6 @@ def test_enrolment_is_all_or_nothing(gallery, tmp_path):
     ("name", "clips", "warning"),
     [
         ("norman", [mix(heard(voice("norman", "enrol")), "white", 3).recording], "very noisy"),
-        ("john", [heard(voice("kristin"))], "differs from john's other"),
-        ("pair", [heard(voice("norman", "enrol")), heard(voice("kristin", "enrol"))], "differs from pair's other"),
-        ("pair", [heard(conversation("norman", "kristin", "norman", "kristin")[0])], "more than one voice"),
         ("norman", [STRANGER], "10 s or more"),
     ],
 )
@@ -126,7 +123,7 @@ def test_removing_a_speaker_erases_their_audio_and_name(gallery):
     with closing(sqlite3.connect(gallery.path)) as db:
         blobs = [
             blob
-            for table in ("flac FROM audio WHERE clip", "voiceprint FROM voiceprints WHERE speaker")
+            for table in ("flac FROM audio WHERE clip", "voiceprint FROM speaker_voiceprints WHERE speaker")
             for (blob,) in db.execute(f"SELECT {table} = 4")
         ]
     scraps = [b"Zebedee", *(blob[i : i + 24] for blob in blobs for i in range(200, len(blob) - 24, 1000))]

@@ -100,7 +100,8 @@ def _row(enrolment: Enrolment) -> list[str]:
 
 def _record(gallery: "Gallery", name: str, device: str | None, word: str | None) -> "Recording":
     from hubbub.audio.microphone import microphone_blocks
-    from hubbub.gallery.enrolment import ENOUGH_SECONDS, record_enough
+    from hubbub.gallery.microphone import record_enough
+    from hubbub.gallery.notices import ENOUGH_SECONDS
 
     gallery.recogniser()  # whatever is wrong with the gallery should show before anyone has spoken
     wanted = 2 if word else 1.5 * ENOUGH_SECONDS

@@ -2,7 +2,6 @@
 
 from hubbub.gallery.errors import DifferentVoiceError, ReadOnlyError
 from hubbub.gallery.gallery import Gallery
-from hubbub.gallery.store import Speaker
-from hubbub.gallery.voiceprints import StoredRecording
+from hubbub.gallery.store import Speaker, StoredRecording
 
 __all__ = ["DifferentVoiceError", "Gallery", "ReadOnlyError", "Speaker", "StoredRecording"]

@@ -9,3 +9,7 @@ class DifferentVoiceError(InputError):
 
 class ReadOnlyError(GalleryError):
     """The gallery can be read but not written."""
+
+
+class DiskFullError(GalleryError):
+    """The disk that holds the gallery is full or failing."""

@@ -7,6 +7,7 @@ import hashlib
 import io
 import math
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from hubbub.errors import GalleryError
 
 CHUNK_SAMPLES = 30 * RATE
 FULL_SCALE = 1 << 23
+SPOOL_BYTES = 4 << 20
 
 
 class Chunk(NamedTuple):
@@ -33,12 +35,37 @@ class Chunk(NamedTuple):
         return np.ldexp(samples, self.exponent)
 
 
-class FlacWriter:
-    """One recording on its way into a gallery. A long one waits in a nameless temporary file."""
+class Spool:
+    """Where encoded audio waits to go into a gallery: in memory, and past a few megabytes in a nameless file."""
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(4 << 20)  # noqa: SIM115
-        self._index: list[tuple[int, int]] = []
+        self._file = tempfile.SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
+        self._lock = threading.Lock()
+
+    def write(self, data: bytes) -> tuple[int, int]:
+        """The offset and size by which to read it back."""
+        try:
+            with self._lock:
+                offset = self._file.seek(0, io.SEEK_END)
+                return offset, self._file.write(data)
+        except OSError as error:
+            raise GalleryError(f"The recording cannot be set aside: {error.strerror}", "Free some space") from error
+
+    def read(self, offset: int, size: int) -> bytes:
+        with self._lock:
+            self._file.seek(offset)
+            return self._file.read(size)
+
+    def __del__(self) -> None:
+        self._file.close()
+
+
+class FlacWriter:
+    """One recording on its way into a gallery. Many may share a spool."""
+
+    def __init__(self, spool: Spool | None = None) -> None:
+        self._spool = spool or Spool()
+        self._index: list[tuple[int, tuple[int, int]]] = []
         self._hash = hashlib.sha256()
         self.seconds: Seconds = 0
 
@@ -48,10 +75,7 @@ class FlacWriter:
             self._hash.update(whole.tobytes())
             flac = io.BytesIO()
             soundfile.write(flac, whole << 8, RATE, subtype="PCM_24", format="FLAC")
-            try:
-                self._index.append((exponent, self._file.write(flac.getvalue())))
-            except OSError as error:
-                raise GalleryError(f"The recording cannot be set aside: {error.strerror}", "Free some space") from error
+            self._index.append((exponent, self._spool.write(flac.getvalue())))
             self.seconds += len(whole) / RATE
             yield _restored(whole, exponent)
 
@@ -60,11 +84,10 @@ class FlacWriter:
         return self._hash.hexdigest()
 
     def chunks(self) -> Iterator[Chunk]:
-        self._file.seek(0)
-        return (Chunk(exponent, self._file.read(size)) for exponent, size in self._index)
+        return (Chunk(exponent, self._spool.read(*place)) for exponent, place in self._index)
 
-    def __del__(self) -> None:
-        self._file.close()
+    def blocks(self) -> Iterator[Array]:
+        return (chunk.decode() for chunk in self.chunks())
 
 
 def as_stored(blocks: Iterable[Array]) -> Iterator[Array]:

@@ -2,37 +2,28 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from hubbub.audio import Audio, Recording, Source
 from hubbub.base import names
 from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
-from hubbub.base.outputs import replacing
-from hubbub.base.parallel import in_parallel
 from hubbub.base.progress import Progress
-from hubbub.engines import Engine, open_engine
+from hubbub.engines import open_engine
 from hubbub.errors import GalleryError, InputError, NotEnrolledError
-from hubbub.gallery.enrolment import PreparedClip, PreparedEnrolment, prepare, warnings
-from hubbub.gallery.store import Speaker, Store
-from hubbub.gallery.voiceprints import StoredRecording, VoiceprintCache
+from hubbub.gallery.enroller import Enroller
+from hubbub.gallery.export import export
+from hubbub.gallery.store import Speaker, Store, StoredRecording
+from hubbub.gallery.voiceprints import VoiceprintCache
 from hubbub.recognition.batch import Analysis, answer_all
 from hubbub.recognition.decision import Calibration, check_false_accept
 from hubbub.recognition.recogniser import Recogniser
-from hubbub.recognition.voiceprints import Description, train_voiceprints
-from hubbub.results import ClipReport, Enrolment, Result
+from hubbub.results import Enrolment, Result
 
 if TYPE_CHECKING:
     from hubbub.timeline.live import Listener
     from hubbub.timeline.turns import Timeline
-
-SPEAKERS_PER_COMMIT = 32
-
-Request = tuple[str, Sequence[tuple[Audio, str]]]
-"""A name, and recordings with their words."""
 
 
 class Gallery:
@@ -64,7 +55,7 @@ class Gallery:
     def engine(self) -> str:
         """The engine's name or path."""
         with self._store.reading():
-            recorded = self._store.settings().get("engine")
+            recorded = self._store.setting("engine")
         return recorded or self._voiceprints.engine().spec
 
     def switch_engine(self, engine: str, *, on_progress: Progress | None = None) -> None:
@@ -77,23 +68,19 @@ class Gallery:
 
     def set_calibration(self, calibration: Calibration | None) -> None:
         """Use this calibration with the present engine, or with None the shipped one again."""
-        engine = self._voiceprints.engine()
-        with self._store.writing():
-            if "engine" not in self._store.settings():
-                self._voiceprints.record(engine)
-            self._store.set({f"calibration of {engine.fingerprint}": calibration.to_json() if calibration else ""})
+        self._voiceprints.set_calibration(calibration)
 
     @property
     def false_accept(self) -> float:
         """The share of strangers that may get a name, wherever a question gives no rate of its own."""
         with self._store.reading():
-            return float(self._store.settings().get("false_accept") or DEFAULT_FALSE_ACCEPT)
+            return float(self._store.setting("false_accept") or DEFAULT_FALSE_ACCEPT)
 
     def set_false_accept(self, rate: float | None) -> None:
         """Store a rate in the gallery, or with None go back to the default."""
         if rate is not None:
             check_false_accept(rate)
-        with self._store.writing():
+        with self._store.writing(create=True):
             self._store.set({"false_accept": str(rate or "")})
 
     def speakers(self) -> list[Speaker]:
@@ -107,7 +94,7 @@ class Gallery:
 
     def recordings(self, name: str) -> list[StoredRecording]:
         with self._store.reading():
-            return [StoredRecording(self._store, clip) for clip in self._store.clips(self._store.speaker(name)[0])]
+            return self._store.recordings(self._store.speaker(name)[0])
 
     def recording(self, name: str, recording_id: int) -> StoredRecording:
         for recording in self.recordings(name):
@@ -117,37 +104,27 @@ class Gallery:
 
     def remove_recording(self, name: str, recording_id: int) -> None:
         """Erase one recording. With their last one, the speaker is erased too."""
-        engine = self._voiceprints.engine()
-        self.recording(name, recording_id)
         with self._store.writing():
-            speaker = self.recording(name, recording_id).clip.speaker
-            self._store.remove_clip(recording_id)
-            if left := self._store.descriptions(speaker):
-                self._store.set_voiceprints(speaker, train_voiceprints(engine, left))
-            else:
-                self._store.remove(name)
+            self._store.remove_recording(self._store.speaker(name)[0], self.recording(name, recording_id).id)
 
     def merge(self, name: str, into: str, *, force: bool = False) -> None:
         """Give all the recordings of `name` to `into`, and erase that name. Clearly different voices need `force`."""
-        engine = self._voiceprints.engine()
-        if self.spelling(name) == self.spelling(into):
-            raise InputError(f"{name} and {into} are the same speaker already")
+        name, into = self.spelling(name), self.spelling(into)
+        if name == into:
+            raise InputError(f"{name} cannot be merged with themselves", "Give two different speakers")
+        if not force:
+            Enroller(self._store, self._voiceprints, force).check_merge(self.recordings(name), into)
         with self._store.writing():
-            kept, _ = self._store.speaker(into)
-            self._store.move_clips(self._store.speaker(name)[0], kept)
-            self._store.remove(name)
-            self._store.set_voiceprints(kept, train_voiceprints(engine, self._store.descriptions(kept)))
+            self._store.merge(self._store.speaker(name)[0], self._store.speaker(into)[0])
 
     def rename(self, old: str, new: str) -> None:
-        self.spelling(old)
         with self._store.writing():
-            self._store.rename(old, names.tidy(new))
+            self._store.rename(self._store.speaker(old)[0], names.tidy(new))
 
     def remove(self, name: str) -> None:
         """Erase a speaker, with all their audio."""
-        self.spelling(name)
         with self._store.writing():
-            self._store.remove(name)
+            self._store.remove_speaker(self._store.speaker(name)[0])
 
     def enroll(
         self,
@@ -162,7 +139,7 @@ class Gallery:
         if not sources:
             raise InputError(f"No recording was given for {name!r}")
         recordings = [(Recording.of(source, sample_rate, channel), names.word_key(word)) for source in sources]
-        return self._enroll([(names.tidy(name), recordings)], strict=True)[0]
+        return Enroller(self._store, self._voiceprints, force).enroll_one((names.tidy(name), recordings))
 
     def enroll_from(
         self,
@@ -181,32 +158,24 @@ class Gallery:
             requests.setdefault(entry.speaker, []).append(
                 (Recording.of(entry.recording, channel=channel), entry.word or names.word_key(word))
             )
-        return self._enroll_in_groups(list(requests.items()), on_progress)
+        return Enroller(self._store, self._voiceprints, force).enroll_many(list(requests.items()), on_progress)
 
     def export_speakers(self, path: str | os.PathLike[str], only: Sequence[str] = ()) -> list[str]:
         """Write a new gallery that holds the audio of all speakers, or of those named. Returns their names."""
         chosen = list(dict.fromkeys(map(self.spelling, only))) or [speaker.name for speaker in self.speakers()]
-        if not chosen:
-            raise InputError("Nobody is enrolled, so there is nothing to export")
-        if os.path.lexists(path):
-            raise InputError(f"{path} exists already", "Export to a new file")
-        with replacing(Path(path)) as draft, Gallery(draft) as copy, self._store.reading(), copy._store.writing():
-            copy._store.set(self._store.settings() | {"fingerprint": ""})  # its first use makes the voiceprints
-            for name in chosen:
-                speaker, _ = copy._store.add_speaker(name)
-                for clip in self._store.clips(self._store.speaker(name)[0]):
-                    audio = self._store.audio(clip.id)
-                    copy._store.add_clip(speaker, clip.word, clip.digest, clip.seconds, clip.speech_seconds, audio)
+        export(self._store, chosen, Path(path))
         return chosen
 
-    def import_speakers(self, path: str | os.PathLike[str], *, on_progress: Progress | None = None) -> list[Enrolment]:
+    def import_speakers(
+        self, path: str | os.PathLike[str], *, force: bool = False, on_progress: Progress | None = None
+    ) -> list[Enrolment]:
         """Enrol everyone in an export or in any other gallery, whatever its engine."""
         with Gallery(path, create=False) as other:
             requests = [
-                (speaker.name, [(audio, audio.clip.word) for audio in other.recordings(speaker.name)])
+                (speaker.name, [(audio, audio.word) for audio in other.recordings(speaker.name)])
                 for speaker in other.speakers()
             ]
-            return self._enroll_in_groups(requests, on_progress)
+            return Enroller(self._store, self._voiceprints, force, importing=True).enroll_many(requests, on_progress)
 
     def identify(
         self,
@@ -239,6 +208,8 @@ class Gallery:
     ) -> Iterator[Result]:
         """`identify` on every core, in order. A recording that cannot be read gets the outcome `error`."""
         _check_top(top)
+        if isinstance(sources, str | bytes | os.PathLike | Recording) or hasattr(sources, "read"):
+            sources = [sources]  # type: ignore[list-item]
         false_accept = self._rate(false_accept)
         question = partial(Recogniser.identify, top=top, closed_set=closed_set, false_accept=false_accept)
         recordings = (Recording.of(source, sample_rate, channel) for source in sources)
@@ -286,66 +257,6 @@ class Gallery:
         rate = self.false_accept if false_accept is None else false_accept
         check_false_accept(rate)
         return rate
-
-    def _enroll_in_groups(self, requests: Sequence[Request], on_progress: Progress | None) -> list[Enrolment]:
-        enrolments: list[Enrolment] = []
-        waiting = iter(requests)
-        while group := list(islice(waiting, max(SPEAKERS_PER_COMMIT, min(len(enrolments) // 4, 128)))):
-            enrolments += self._enroll(group, strict=False)
-            if on_progress:
-                on_progress(len(enrolments), len(requests))
-        return enrolments
-
-    def _enroll(self, requests: Sequence[Request], strict: bool) -> list[Enrolment]:
-        while True:
-            engine = self.recogniser().engine  # which also shows damage before anything is added
-            batch = list(in_parallel(lambda request: prepare(engine, *request), requests))  # noqa: B023
-            if strict and batch[0].errors:
-                raise batch[0].errors[0]
-            if not any(prepared.clips for prepared in batch):
-                return [Enrolment(a.name, 0, (), errors=tuple(map(str, a.errors))) for a in batch]
-            with self._store.writing():
-                settings = self._store.settings()
-                if "engine" not in settings:
-                    self._voiceprints.record(engine)
-                elif settings["fingerprint"] != engine.fingerprint:
-                    self._store.set(settings)  # a read-only file fails here; otherwise the engine was just switched
-                    continue
-                added = [self._add(engine, prepared) for prepared in batch]
-            recogniser = self.recogniser()
-            return [
-                replace(
-                    report, warnings=tuple(warnings(recogniser, report.speaker, new, earlier, report.speech_seconds))
-                )
-                if recogniser.engine is engine
-                else report
-                for report, new, earlier in added
-            ]
-
-    def _add(
-        self, engine: Engine, prepared: PreparedEnrolment
-    ) -> tuple[Enrolment, list[PreparedClip], list[Description]]:
-        """Also returns the clips that were new, and the descriptions of those from before."""
-        store, errors = self._store, tuple(map(str, prepared.errors))
-        if not prepared.clips:
-            return Enrolment(prepared.name, 0, (), errors=errors), [], []
-        speaker, name = store.find(prepared.name) or store.add_speaker(prepared.name)
-        earlier, new, reports = store.descriptions(speaker), [], []
-        for clip in prepared.clips:
-            flac, quality = clip.flac, clip.voice.quality
-            seconds, speech_seconds = round(flac.seconds, 2), round(quality.speech_seconds, 2)
-            number = store.add_clip(speaker, clip.description.word, flac.digest, seconds, speech_seconds, flac.chunks())
-            if number is not None:
-                store.set_description(number, clip.description)
-                new.append(clip)
-            snr_db = round(quality.snr_db or 0, 1)
-            reports.append(ClipReport(clip.label, seconds, speech_seconds, snr_db, added=number is not None))
-        if not earlier and new == prepared.clips:
-            store.set_voiceprints(speaker, prepared.voiceprints)
-        elif new:
-            store.set_voiceprints(speaker, train_voiceprints(engine, store.descriptions(speaker)))
-        total = round(sum(clip.speech_seconds for clip in store.clips(speaker)), 2)
-        return Enrolment(name, total, tuple(reports), errors=errors), new, earlier
 
 
 def _check_top(top: int) -> None:

@@ -1,103 +1,52 @@
-"""A gallery's stored audio, and keeping its engine and voiceprints in step with it."""
+"""A gallery's engine, calibration and voiceprints in memory, kept in step with its file."""
 
 import logging
 import threading
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
-
-from hubbub.base.parallel import in_parallel
 from hubbub.base.progress import Progress
-from hubbub.base.units import Array
 from hubbub.engines import Engine, default_engine, open_engine
-from hubbub.engines.utterance import describe
-from hubbub.errors import EngineError, GalleryError, InputError
-from hubbub.gallery.errors import ReadOnlyError
-from hubbub.gallery.store import Store, StoredClip
+from hubbub.errors import EngineError, InputError
+from hubbub.gallery.derived import DerivedTables, fingerprint_of
+from hubbub.gallery.deriving import derive_in_memory, derive_missing
+from hubbub.gallery.errors import DiskFullError, ReadOnlyError
+from hubbub.gallery.store import Store
 from hubbub.recognition.decision import Calibration, shipped
 from hubbub.recognition.recogniser import Recogniser
-from hubbub.recognition.voiceprints import Description, Voiceprint, train_voiceprints
-from hubbub.speech.pieces import find_speech
-from hubbub.speech.profile import Profile
+from hubbub.recognition.voiceprints import Voiceprint
 
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class StoredRecording:
-    """One of a speaker's recordings. Its audio is read from the gallery when asked for, as 16 kHz mono."""
-
-    store: Store
-    clip: StoredClip
-
-    @property
-    def id(self) -> int:
-        """Never changes, and is never given to another recording of this gallery."""
-        return self.clip.id
-
-    @property
-    def seconds(self) -> float:
-        return self.clip.seconds
-
-    @property
-    def speech_seconds(self) -> float:
-        return self.clip.speech_seconds
-
-    @property
-    def word(self) -> str:
-        return self.clip.word
-
-    def to_dict(self) -> dict[str, object]:
-        return {"id": self.id, "seconds": self.seconds, "speech_seconds": self.speech_seconds, "word": self.word}
-
-    def read(self) -> Array:
-        return np.concatenate(list(self.blocks()))
-
-    @property
-    def label(self) -> str:
-        return f"clip {self.clip.id} of {self.clip.name}"
-
-    def blocks(self) -> Iterator[Array]:
-        return (chunk.decode() for chunk in self.store.audio(self.clip.id))
-
-
-class Derived(NamedTuple):
-    """What an engine makes of all of one speaker's audio."""
-
-    descriptions: dict[int, Description]  # by clip
-    voiceprints: list[Voiceprint]
-
-
 class VoiceprintCache:
-    """Other processes may write at any time, so each answer first checks that the file has not changed."""
+    """Other processes may write at any time, so each answer first checks that the file has not changed.
+
+    Never call `engine` or `recogniser` within a transaction: they may have slow work to do, on other threads.
+    """
 
     def __init__(self, store: Store, wanted: str | None) -> None:
-        self.store = store
+        self._store = store
         self._wanted = wanted
         self._lock = threading.RLock()
         self._engine: Engine | None = None
         self._revision: object = None
         self._calibration: Calibration | None = None
         self._recognisers: dict[str, Recogniser] = {}
-        self._in_memory: dict[str, list[Voiceprint]] | None = None  # for a read-only file with outdated voiceprints
+        self._in_memory: dict[str, list[Voiceprint]] | None = None  # if the file lacks some, and cannot take them
 
     def engine(self) -> Engine:
         """The gallery's engine, with its voiceprints up to date."""
         with self._lock:
             while True:
-                with self.store.reading():
-                    if self._engine and self.store.revision() == self._revision:
+                with self._store.reading():
+                    revision = self._store.revision()
+                    if self._engine and revision == self._revision:
                         return self._engine
-                    revision, settings = self.store.revision(), self.store.settings()
+                    settings = self._store.settings()
                 self._engine = engine = self._resolve(settings)
                 self._recognisers, self._in_memory = {}, None
-                if not self.is_current(engine, settings) and self._refresh(engine, settings):
-                    continue
-                own = settings.get(f"calibration of {engine.fingerprint}")
+                own = _own_calibration(engine, settings)
                 self._calibration = Calibration.from_json(own) if own else shipped(engine.family)
+                self._complete(engine, settings)
                 self._revision = revision
 
     def recogniser(self, word: str = "") -> Recogniser:
@@ -107,52 +56,49 @@ class VoiceprintCache:
                 key = word if engine.by_word else ""
                 if key in self._recognisers:
                     return self._recognisers[key]
-                with self.store.reading():
-                    if self.store.revision() != self._revision:
+                with self._store.reading():
+                    if self._store.revision() != self._revision:
                         continue
-                    recogniser = Recogniser(engine, self._calibration, *self.store.voiceprints(key))
-                if self._in_memory is not None:
-                    recogniser = Recogniser.of(engine, self._calibration, self._in_memory, key)
+                    recogniser = self._load(engine, key)
                 if key and not recogniser.names:
                     raise InputError(f"Nobody has enrolled the word {word!r}", "Enrol it, or leave out --word")
                 self._recognisers[key] = recogniser
 
-    @staticmethod
-    def is_current(engine: Engine, settings: dict[str, str]) -> bool:
-        return settings.get("fingerprint", engine.fingerprint) == engine.fingerprint
+    def adopt(self, engine: Engine) -> bool:
+        """Within a write: make it the engine of a gallery that has none yet. False if the gallery has another."""
+        if self._store.setting("engine") is None:
+            self._record(engine)
+        return self._store.setting("identity") == engine.identity
 
-    def record(self, engine: Engine) -> None:
-        self.store.set({"engine": engine.spec, "identity": engine.identity, "fingerprint": engine.fingerprint})
+    def switch(self, engine: Engine, on_progress: Progress | None = None) -> None:
+        """The old engine stays in use until every speaker has a voiceprint by the new one."""
+        derive_missing(self._store, engine, on_progress)
+        with self._store.writing(create=True):
+            self._record(engine)
+            DerivedTables(self._store, engine).drop_others()
+            self._wanted = None
 
-    def switch(self, engine: Engine, on_progress: Progress | None = None, unless_chosen: bool = False) -> None:
-        """Rebuild every voiceprint in one transaction, after the slow work has been done outside it.
+    def set_calibration(self, calibration: Calibration | None) -> None:
+        engine = self.engine()
+        with self._store.writing(create=True):
+            self.adopt(engine)
+            self._store.set({_calibration_key(fingerprint_of(engine)): calibration.to_json() if calibration else ""})
 
-        `unless_chosen` gives way if someone else switches to another engine meanwhile.
-        """
-        derived: dict[int, Derived] = {}
-        while True:
-            with self.store.reading():
-                clips = self.store.clips()
-            derived = self._derive(engine, clips, derived, on_progress)
-            with self.store.writing():
-                if unless_chosen and self.store.settings()["identity"] != engine.identity:
-                    return
-                if self.store.clips() != clips:
-                    continue
-                for speaker, (descriptions, voiceprints) in derived.items():
-                    for clip, description in descriptions.items():
-                        self.store.set_description(clip, description)
-                    self.store.set_voiceprints(speaker, voiceprints)
-                self.record(engine)
-                self._wanted = None
-                return
+    def _record(self, engine: Engine) -> None:
+        self._store.set({"engine": engine.spec, "identity": engine.identity})
+        self._store.outdate_first_tables()
+
+    def _load(self, engine: Engine, word: str) -> Recogniser:
+        if self._in_memory is not None:
+            return Recogniser.of(engine, self._calibration, self._in_memory, word)
+        return Recogniser.from_stacks(engine, self._calibration, DerivedTables(self._store, engine).stacks(word))
 
     def _resolve(self, settings: dict[str, str]) -> Engine:
         if "engine" not in settings:
             return self._engine or (open_engine(self._wanted) if self._wanted else default_engine())
-        if self._engine and self._engine.identity == settings["identity"]:
-            return self._engine
-        engine = open_engine(self._wanted or settings["engine"])
+        engine = self._engine
+        if engine is None or engine.identity != settings["identity"]:
+            engine = open_engine(self._wanted or settings["engine"])
         if engine.identity != settings["identity"]:
             remedy = f"To switch and rebuild its voiceprints, run: hubbub engine {engine.spec}"
             if engine.spec == settings["engine"]:
@@ -161,49 +107,34 @@ class VoiceprintCache:
         self._wanted = None
         return engine
 
-    def _refresh(self, engine: Engine, settings: dict[str, str]) -> bool:
-        """After a release has changed the engine. False if the file cannot take the result."""
-        log.info("Rebuilding the voiceprints for this release of %s", engine.spec)
-        if settings.get(f"calibration of {settings['fingerprint']}"):
-            log.warning("Your own calibration does not fit this release, so it is not used. Run: hubbub calibrate")
+    def _complete(self, engine: Engine, settings: dict[str, str]) -> None:
+        """Make the voiceprints that are missing: some after a change of recordings, and all after a new release."""
+        tables = DerivedTables(self._store, engine)
+        with self._store.reading():
+            if not tables.speakers_without_voiceprints():
+                return
+            fingerprints = tables.fingerprints()
         try:
-            with self.store.writing():
-                self.store.set({"engine": engine.spec})  # fails at once if the file is read-only
-            self.switch(engine, unless_chosen=True)
-            return True
-        except ReadOnlyError:
-            with self.store.reading():
-                clips = self.store.clips()
-            derived = self._derive(engine, clips, {}, None)
-            self._in_memory = {clip.name: derived[clip.speaker].voiceprints for clip in clips}
-            return False
+            if fingerprint_of(engine) not in fingerprints:
+                _announce_rebuild(engine, settings, [settings.get("fingerprint", ""), *fingerprints])
+                with self._store.writing():  # fails before the slow work if the file is read-only
+                    tables.register()
+            derive_missing(self._store, engine)
+        except (ReadOnlyError, DiskFullError):
+            self._in_memory = derive_in_memory(self._store, engine)
 
-    def _derive(
-        self, engine: Engine, clips: Sequence[StoredClip], known: dict[int, Derived], on_progress: Progress | None
-    ) -> dict[int, Derived]:
-        speakers = defaultdict(list)
-        for clip in clips:
-            speakers[clip.speaker].append(clip)
 
-        def derive(own: list[StoredClip]) -> Derived:
-            if (before := known.get(own[0].speaker)) and list(before.descriptions) == [clip.id for clip in own]:
-                return before
-            descriptions = {clip.id: self._describe(engine, clip) for clip in own}
-            return Derived(descriptions, train_voiceprints(engine, list(descriptions.values())))
+def _calibration_key(fingerprint: str) -> str:
+    return f"calibration of {fingerprint}"
 
-        derived = {}
-        for speaker, result in zip(speakers, in_parallel(derive, speakers.values()), strict=True):
-            derived[speaker] = result
-            if on_progress:
-                on_progress(len(derived), len(speakers))
-        return derived
 
-    def _describe(self, engine: Engine, clip: StoredClip) -> Description:
-        """A clip that was once accepted always counts, even if this engine or a later mask would refuse it."""
-        audio = StoredRecording(self.store, clip)
-        speech = find_speech(audio.blocks())
-        if speech.quality.speech_seconds < 0.05:
-            speech = find_speech(audio.blocks(), assume_speech=True)
-        if not speech.pieces:
-            raise GalleryError(f"The audio of {audio.label} is missing", "Remove that speaker, or restore a backup")
-        return Description(clip.word, describe(speech, engine), Profile.of(speech.quality))
+def _own_calibration(engine: Engine, settings: dict[str, str]) -> str | None:
+    """The owner's calibration as JSON: empty if it was reset. Release 0.2.0 stored it by the engine's fingerprint."""
+    return settings.get(_calibration_key(fingerprint_of(engine)), settings.get(_calibration_key(engine.fingerprint)))
+
+
+def _announce_rebuild(engine: Engine, settings: dict[str, str], earlier_fingerprints: list[str]) -> None:
+    log.info("Rebuilding the voiceprints for this release of %s", engine.spec)
+    had_own = any(settings.get(_calibration_key(fingerprint)) for fingerprint in earlier_fingerprints)
+    if had_own and _own_calibration(engine, settings) is None:
+        log.warning("Your own calibration does not fit this release, so it is not used. Run: hubbub calibrate")

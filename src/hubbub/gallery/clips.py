@@ -1,0 +1,61 @@
+"""From one recording to a clip that a gallery can keep: the audio of one voice, and what an engine makes of it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from hubbub.audio import Audio
+from hubbub.base.units import Array
+from hubbub.engines import Engine
+from hubbub.engines.utterance import Utterance
+from hubbub.errors import AudioError
+from hubbub.gallery.flac import FlacWriter, Spool
+from hubbub.recognition.voiceprints import Description, describe_clip
+from hubbub.speech.pieces import Speech, find_speech
+
+LEAST_SECONDS = 0.05  # of speech, under which all that is audible in a stored recording is taken for speech
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedClip:
+    label: str
+    word: str
+    flac: FlacWriter
+    utterance: Utterance
+    descriptions: list[Description]  # one for each band
+    left_out: str | None = None
+
+    def blocks(self) -> Iterator[Array]:
+        return self.flac.blocks()
+
+
+def prepare_clip(engine: Engine, audio: Audio, word: str, spool: Spool, force: bool = False) -> PreparedClip:
+    """An AudioError if the recording cannot serve as an enrolment."""
+    flac = FlacWriter(spool)
+    speech = find_speech(flac.record(audio.blocks()))
+    utterance = Utterance.of(speech, engine)
+    _check_speech(audio.label, utterance)
+    return PreparedClip(audio.label, word, flac, utterance, describe_clip(speech, engine, word))
+
+
+def prepare_stored(engine: Engine, audio: Audio, word: str, spool: Spool) -> PreparedClip:
+    """The same for a recording that some gallery has accepted already, which is taken whole."""
+    flac = FlacWriter(spool)
+    speech = speech_of_stored(audio, flac.record(audio.blocks()))
+    return PreparedClip(audio.label, word, flac, Utterance.of(speech, engine), describe_clip(speech, engine, word))
+
+
+def speech_of_stored(audio: Audio, blocks: Iterable[Array] | None = None) -> Speech:
+    """A recording that was once accepted always counts, even if a later release finds no speech in it."""
+    speech = find_speech(blocks or audio.blocks())
+    if speech.quality.speech_seconds < LEAST_SECONDS:
+        return find_speech(audio.blocks(), assume_speech=True)
+    return speech
+
+
+def _check_speech(label: str, utterance: Utterance) -> None:
+    if not (seconds := utterance.quality.speech_seconds):
+        raise AudioError(f"{label}: no speech was found in it", "Check the microphone, and record again")
+    if utterance.description is None:
+        raise AudioError(f"{label}: it has only {seconds:.2f} s of speech, too little to enrol")
+    if utterance.quality.drowned:
+        raise AudioError(f"{label}: it is noise, or any speech in it is drowned", "Record somewhere quieter")

@@ -1,0 +1,137 @@
+"""Adding recordings to a gallery: prepare them, check whose they are, save them, and report."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+from hubbub.base.progress import Progress
+from hubbub.engines import Engine
+from hubbub.gallery.clips import PreparedClip, prepare_clip, prepare_stored
+from hubbub.gallery.derived import DerivedTables
+from hubbub.gallery.enrolment import PreparedEnrolment, Request, prepare
+from hubbub.gallery.errors import DifferentVoiceError
+from hubbub.gallery.notices import warnings_for
+from hubbub.gallery.other_voices import MOST_COMPARED, holds_most, unlike_each_other, unlike_the_enrolled
+from hubbub.gallery.store import Store, StoredRecording
+from hubbub.gallery.voiceprints import VoiceprintCache
+from hubbub.results import ClipReport, Enrolment
+
+CLIPS_PER_COMMIT = 128
+"""A commit holds whole speakers, so it has more clips if one speaker does."""
+FORCE = "If it is the same person after all, add --force"
+
+
+class Saved(NamedTuple):
+    report: Enrolment
+    added: list[PreparedClip]
+    new_speaker: bool
+
+
+@dataclass(frozen=True)
+class Enroller:
+    store: Store
+    cache: VoiceprintCache
+    force: bool
+    importing: bool = False
+    """The recordings come from a gallery, which has judged each of them and found them to be of one voice."""
+
+    def enroll_one(self, request: Request) -> Enrolment:
+        """All of the recordings, or none and an error."""
+        return self._enroll([request], strict=True)[0]
+
+    def enroll_many(self, requests: Sequence[Request], on_progress: Progress | None) -> list[Enrolment]:
+        """Recordings that are refused are passed over, and named in `errors`."""
+        enrolments: list[Enrolment] = []
+        for group in _groups(requests):
+            enrolments += self._enroll(group, strict=False)
+            if on_progress:
+                on_progress(len(enrolments), len(requests))
+        return enrolments
+
+    def check_merge(self, recordings: Sequence[StoredRecording], into: str) -> None:
+        engine = self.cache.engine()
+        request = into, [(recording, recording.word) for recording in recordings[:MOST_COMPARED]]
+        (enrolment,) = prepare([request], partial(prepare_stored, engine))
+        if holds_most(self._other_voices(engine, enrolment), enrolment.clips):
+            raise DifferentVoiceError(f"{recordings[0].speaker} and {into} sound like different people", FORCE)
+
+    def _enroll(self, requests: Sequence[Request], strict: bool) -> list[Enrolment]:
+        saved = None
+        while saved is None:
+            engine = self.cache.recogniser().engine  # which also shows damage before anything is added
+            preparer = (
+                partial(prepare_stored, engine) if self.importing else partial(prepare_clip, engine, force=self.force)
+            )
+            enrolments = prepare(requests, preparer)
+            for enrolment in enrolments:
+                if not self.force:
+                    self._refuse_other_voices(engine, enrolment)
+                if strict and enrolment.errors:
+                    raise enrolment.errors[0]
+            saved = self._save_all(engine, enrolments)
+        recogniser = self.cache.recogniser()
+        if recogniser.engine is not engine:
+            return [item.report for item in saved]
+        return [replace(item.report, warnings=tuple(warnings_for(recogniser, *item))) for item in saved]
+
+    def _refuse_other_voices(self, engine: Engine, enrolment: PreparedEnrolment) -> None:
+        others, name = self._other_voices(engine, enrolment), enrolment.name
+        if not self.importing:
+            cause = f"sounds like someone other than the {name} of the other recordings"
+            enrolment.errors += [DifferentVoiceError(f"{clip.label} {cause}", FORCE) for clip in others]
+            enrolment.clips = [clip for clip in enrolment.clips if clip not in others]
+        elif holds_most(others, enrolment.clips):
+            cause = f"The {name} to be imported sounds like someone other than the {name} who is enrolled"
+            enrolment.errors.append(
+                DifferentVoiceError(cause, "Rename one of them, or if they are one person, add --force")
+            )
+            enrolment.clips = []
+
+    def _other_voices(self, engine: Engine, enrolment: PreparedEnrolment) -> list[PreparedClip]:
+        with self.store.reading():
+            found = self.store.find(enrolment.name)
+            recordings = self.store.recordings(found[0]) if found else []
+            described = DerivedTables(self.store, engine).descriptions(found[0]) if found else {}
+        if not recordings:
+            return [] if self.importing else unlike_each_other(engine, enrolment.clips)
+        digests = {recording.digest for recording in recordings}
+        clips = [clip for clip in enrolment.clips if clip.flac.digest not in digests]
+        return unlike_the_enrolled(engine, clips, recordings, list(described.values()))
+
+    def _save_all(self, engine: Engine, enrolments: Sequence[PreparedEnrolment]) -> list[Saved] | None:
+        """None if the gallery has been switched to another engine meanwhile."""
+        if not any(enrolment.clips for enrolment in enrolments):
+            return [self._save(engine, enrolment) for enrolment in enrolments]
+        with self.store.writing(create=True):
+            return [self._save(engine, enrolment) for enrolment in enrolments] if self.cache.adopt(engine) else None
+
+    def _save(self, engine: Engine, enrolment: PreparedEnrolment) -> Saved:
+        errors = tuple(map(str, enrolment.errors))
+        if not enrolment.clips:
+            return Saved(Enrolment(enrolment.name, 0, (), errors=errors), [], False)
+        found = self.store.find(enrolment.name)
+        speaker, name = found or self.store.add_speaker(enrolment.name)
+        reports = tuple(self._save_clip(engine, speaker, clip) for clip in enrolment.clips)
+        added = [clip for clip, report in zip(enrolment.clips, reports, strict=True) if report.added]
+        total = round(sum(recording.speech_seconds for recording in self.store.recordings(speaker)), 2)
+        return Saved(Enrolment(name, total, reports, errors=errors), added, not found)
+
+    def _save_clip(self, engine: Engine, speaker: int, clip: PreparedClip) -> ClipReport:
+        flac, quality = clip.flac, clip.utterance.quality
+        seconds, speech_seconds = round(flac.seconds, 2), round(quality.speech_seconds, 2)
+        recording = self.store.add_recording(speaker, clip.word, flac.digest, seconds, speech_seconds, flac.chunks())
+        if recording is not None:
+            DerivedTables(self.store, engine).add_descriptions(recording, clip.descriptions)
+        return ClipReport(clip.label, seconds, speech_seconds, round(quality.snr_db or 0, 1), recording is not None)
+
+
+def _groups(requests: Sequence[Request]) -> Iterator[list[Request]]:
+    group: list[Request] = []
+    for request in requests:
+        group.append(request)
+        if sum(len(recordings) for _, recordings in group) >= CLIPS_PER_COMMIT:
+            yield group
+            group = []
+    if group:
+        yield group
