@@ -1,4 +1,4 @@
-"""enroll and engine."""
+"""enroll, engine and false-accept."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hubbub.cli.options import ENGINES, AsJson, Device, EngineName, GalleryPath, Word, open_gallery
+from hubbub.cli.options import ENGINES, AsJson, Channel, Device, EngineName, GalleryPath, Word, open_gallery
 from hubbub.cli.output import complain, decibels, notice, print_json, print_table, progress, say
 from hubbub.errors import InputError
 from hubbub.results import Enrolment
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def enroll(
-    name: Annotated[str | None, typer.Argument(metavar="NAME")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Whose voice it is.")] = None,
     files: Annotated[list[str] | None, typer.Argument(metavar="FILE...", help="Recordings or folders of them.")] = None,
     corpus: Annotated[
         Path | None,
@@ -25,12 +25,20 @@ def enroll(
     ] = None,
     record: Annotated[bool, typer.Option("--record", help="Record until there is enough speech.")] = False,
     device: Device = None,
+    channel: Channel = None,
+    force: Annotated[
+        bool,
+        typer.Option("--force", help="Enrol what sounds like someone else; of several voices, the one heard most."),
+    ] = False,
     engine: EngineName = None,
     word: Word = None,
     as_json: AsJson = False,
     gallery: GalleryPath = None,
 ) -> None:
-    """Add a voice to the gallery, or more recordings to one that is there. Ask its owner first."""
+    """Add a speaker to the gallery, or more recordings to a speaker.
+
+    Ask each person first: a voice is biometric data, and the gallery keeps the audio.
+    """
     from hubbub.base import names
     from hubbub.corpus import expand
 
@@ -39,11 +47,11 @@ def enroll(
     with open_gallery(gallery, create=True, engine=engine) as opened:
         if corpus:
             with progress("Enrolling") as advance:
-                enrolments = opened.enroll_from(corpus, word=word, on_progress=advance)
+                enrolments = opened.enroll_from(corpus, word=word, channel=channel, force=force, on_progress=advance)
         else:
             name = names.tidy(name or "")
             sources = expand(files) if files else [_record(opened, name, device, word)]
-            enrolments = [opened.enroll(name, *sources, word=word)]
+            enrolments = [opened.enroll(name, *sources, word=word, channel=channel, force=force)]
     show_enrolments(enrolments, as_json)
 
 
@@ -51,7 +59,10 @@ def engine(
     name: Annotated[str | None, typer.Argument(metavar="[ENGINE]", help=f"{ENGINES}.")] = None,
     gallery: GalleryPath = None,
 ) -> None:
-    """Show the gallery's engine, or switch it and rebuild every voiceprint from the stored audio."""
+    """Show the gallery's engine, or switch to another.
+
+    A switch makes every voiceprint again from the stored audio. Where there is no gallery, it makes an empty one.
+    """
     with open_gallery(gallery, create=bool(name)) as opened:
         if name:
             with progress("Rebuilding") as advance:
@@ -59,6 +70,25 @@ def engine(
         say(opened.engine)
         if not name:
             advise(opened.engine)
+
+
+def false_accept(
+    rate: Annotated[float | None, typer.Argument(metavar="[RATE]", help="From 1e-9 to 0.5; 0.01 is 1 %.")] = None,
+    reset: Annotated[bool, typer.Option("--reset", help="Go back to the default.")] = False,
+    gallery: GalleryPath = None,
+) -> None:
+    """Show or set the share of strangers that may get a name.
+
+    A higher rate misses fewer of the people who are enrolled. The gallery stores it, and it applies wherever
+    --false-accept is not given, also in a server that is running.
+    """
+    if reset and rate is not None:
+        raise InputError("Give a rate or --reset, not both")
+    with open_gallery(gallery) as opened:
+        if reset or rate is not None:
+            opened.set_false_accept(rate)
+        say(f"{opened.false_accept:g}")
+        notice(f"About {100 * opened.false_accept:g} % of strangers may get a name.")
 
 
 def advise(spec: str) -> None:

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import math
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,9 +16,11 @@ ENGINES = "campplus, builtin, gmm, vq or an .onnx file; options follow a colon, 
 
 GalleryPath = Annotated[
     Path | None,
-    typer.Option("--gallery", envvar="HUBBUB_GALLERY", help="The gallery file; by default, one in your data folder."),
+    typer.Option(
+        "--gallery", metavar="FILE", help="The gallery; by default $HUBBUB_GALLERY, or one in your data folder."
+    ),
 ]
-EngineName = Annotated[str | None, typer.Option("--engine", help=f"{ENGINES}.")]
+EngineName = Annotated[str | None, typer.Option("--engine", metavar="ENGINE", help=f"{ENGINES}.")]
 AsJson = Annotated[bool, typer.Option("--json", help="One JSON object per line.")]
 FalseAccept = Annotated[
     float | None,
@@ -28,8 +31,10 @@ FalseAccept = Annotated[
     ),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Go ahead even if it sounds like someone else.")]
-Word = Annotated[str | None, typer.Option("--word", help="The word spoken, for the engine vq.")]
-Device = Annotated[str | None, typer.Option("--device", help="The microphone's number, or a part of its name.")]
+Word = Annotated[str | None, typer.Option("--word", metavar="WORD", help="The word spoken, for the engine vq.")]
+Device = Annotated[
+    str | None, typer.Option("--device", metavar="DEVICE", help="The microphone's number, or a part of its name.")
+]
 Plot = Annotated[Path | None, typer.Option("--plot", metavar="PNG", help="Also draw it, as PNG, SVG or PDF.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
 Telephone = Annotated[bool, typer.Option("--telephone", help="Pass all audio through the telephone band, at 8 kHz.")]
@@ -52,6 +57,8 @@ Channel = Annotated[
 
 
 def default_gallery() -> Path:
+    if chosen := os.environ.get("HUBBUB_GALLERY"):
+        return Path(chosen).expanduser()
     from platformdirs import user_data_path
 
     return user_data_path("hubbub", appauthor=False) / "gallery.db"
@@ -61,12 +68,13 @@ def open_gallery(path: Path | None, *, create: bool = False, engine: str | None 
     from hubbub.gallery import Gallery
 
     if not (path or create or default_gallery().exists()):
-        raise GalleryError("Nobody is enrolled yet", "Start with: hubbub enroll NAME FILE")
+        cause = f"Nobody is enrolled yet: there is no gallery at {default_gallery()}"
+        raise GalleryError(cause, "Start with: hubbub enroll NAME FILE")
     return Gallery(path or default_gallery(), engine=engine, create=create)
 
 
 def optional_gallery(path: Path | None, engine: str | None = None) -> "Gallery":
-    """For commands that also work with nobody enrolled. A path that was given must still exist."""
+    """For commands that also work with nobody enrolled. A path that was given as --gallery must still exist."""
     return open_gallery(path, create=not path, engine=engine)
 
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.text import write_csv
 from hubbub.cli.options import (
     AsJson,
+    Channel,
     EngineName,
     FalseAccept,
     GalleryPath,
@@ -19,8 +19,10 @@ from hubbub.cli.options import (
     optional_gallery,
 )
 from hubbub.cli.output import (
+    OUTCOME_STYLES,
     Cell,
     answer_cell,
+    clock,
     complain,
     decibels,
     notice,
@@ -30,7 +32,7 @@ from hubbub.cli.output import (
     progress,
     say,
 )
-from hubbub.results import Outcome, Result
+from hubbub.results import Outcome, Result, VoiceHeard
 
 CSV_COLUMNS = ("file", "outcome", "speaker", "confidence", "speech_seconds", "snr_db", "threshold", "several_voices")
 
@@ -39,9 +41,10 @@ def identify(
     paths: Annotated[list[str], typer.Argument(metavar="FILE_OR_FOLDER...", help="Recordings; - is standard input.")],
     as_json: AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="A table for spreadsheets.")] = False,
-    top: Annotated[int, typer.Option(min=1, help="How many candidates to give.")] = 3,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many candidates to give.")] = 3,
     closed_set: Annotated[bool, typer.Option("--closed-set", help="Nobody is a stranger: name the best.")] = False,
-    false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
+    false_accept: FalseAccept = None,
+    channel: Channel = None,
     word: Word = None,
     gallery: GalleryPath = None,
 ) -> None:
@@ -73,7 +76,9 @@ def identify(
         recogniser = opened.recogniser(word)
         if recogniser.names and recogniser.obstacle and not closed_set:
             notice(f"Nobody will be named, as {recogniser.obstacle}.")
-        answers = opened.identify_many(sources, top=top, closed_set=closed_set, false_accept=false_accept, word=word)
+        answers = opened.identify_many(
+            sources, top=top, closed_set=closed_set, false_accept=false_accept, word=word, channel=channel
+        )
         results = watched(answers)
         if as_json:
             for result in results:
@@ -81,17 +86,17 @@ def identify(
         elif as_csv:
             _print_csv(results, min(top, max(1, len(recogniser))))
         else:
-            header = ("File", "Speaker", ">Confidence", ">Speech", ">SNR", "Candidates and scores")
-            print_table(header, [_row(result) for result in results])
+            _print_table(list(results))
     if failed:
         raise typer.Exit(2)
 
 
 def verify(
-    name: str,
-    file: str,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Who it claims to be.")],
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The recording.")],
     as_json: AsJson = False,
-    false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
+    false_accept: FalseAccept = None,
+    channel: Channel = None,
     word: Word = None,
     gallery: GalleryPath = None,
 ) -> None:
@@ -101,32 +106,38 @@ def verify(
     detected.
     """
     with open_gallery(gallery) as opened:
-        result, name = opened.verify(name, file, false_accept=false_accept, word=word), opened.spelling(name)
+        result, name = (
+            opened.verify(name, file, false_accept=false_accept, word=word, channel=channel),
+            opened.spelling(name),
+        )
     _conclude(result, as_json, f"Accepted as {name}", f"Not accepted as {name}")
 
 
 def compare(
-    first: Annotated[str, typer.Argument(metavar="FILE")],
-    second: Annotated[str, typer.Argument(metavar="FILE")],
+    first: Annotated[str, typer.Argument(metavar="FILE", help="One recording.")],
+    second: Annotated[str, typer.Argument(metavar="OTHER_FILE", help="The other.")],
     as_json: AsJson = False,
-    false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
+    false_accept: FalseAccept = None,
+    channel: Channel = None,
     engine: EngineName = None,
     gallery: GalleryPath = None,
 ) -> None:
     """Do two recordings hold the same voice? Exits with 0 if so, 1 if not.
 
-    It needs no gallery; if there is one, its engine and calibration serve unless --engine is given.
+    It needs no gallery; if there is one, its false-accept rate serves, and so do its engine and calibration unless
+    --engine is given.
     """
     from hubbub.audio import Recording
     from hubbub.recognition import comparison
 
     with optional_gallery(gallery) as opened:
         recogniser = None if engine else opened.recogniser()
+        false_accept = opened.false_accept if false_accept is None else false_accept
+    recordings = [Recording(file, channel=channel) for file in (first, second)]
     if recogniser is not None and recogniser.engine.embeds:
-        recordings = [Recording(first), Recording(second)]
         result = comparison.compare_with(recogniser.engine, recogniser.calibration, recordings, false_accept)
     else:
-        result = comparison.compare(first, second, engine=engine, false_accept=false_accept)
+        result = comparison.compare(*recordings, engine=engine, false_accept=false_accept)
     _conclude(result, as_json, "The same voice", "Not shown to be the same voice")
 
 
@@ -135,12 +146,12 @@ def _conclude(result: Result, as_json: bool, yes: str, no: str) -> None:
     if as_json:
         print_json(result.to_dict() | {"accepted": result.accepted})
     else:
-        say(f"{yes}." if result else f"{no}: {result.reason}.")
+        say(f"{yes}, with a confidence of {percent(result.confidence)}." if result else f"{no}: {result.reason}.")
         if result.threshold is not None:
-            say(
-                f"Confidence {percent(result.confidence)}; score {result.candidates[0].score:.1f} against a threshold"
-                f" of {result.threshold:.1f}; {result.speech_seconds:.1f} s of speech at {decibels(result.snr_db)} SNR."
-            )
+            score = f"Score {result.candidates[0].score:.1f} against a threshold of {result.threshold:.1f}"
+            say(f"{score}, on {result.speech_seconds:.1f} s of speech at {decibels(result.snr_db)} SNR.")
+        if result.advice:
+            say(_sentence(result.advice))
     raise typer.Exit(0 if result else 1)
 
 
@@ -149,12 +160,37 @@ def _notice_several(result: Result) -> None:
         notice(f"{result.file} seems to hold several voices; `hubbub timeline` tells who spoke when.")
 
 
+def _print_table(results: list[Result]) -> None:
+    """The advice follows the table, each piece of it once."""
+    header = ("File", "Speaker", ">Confidence", ">Speech", ">SNR", "Candidates and scores")
+    print_table(header, [row for result in results for row in (_row(result), *map(_voice_row, result.voices[1:]))])
+    advised: dict[str, list[str]] = {}
+    for result in results:
+        if result.advice:
+            advised.setdefault(result.advice, []).append(result.file)
+    if advised:
+        say()
+    for advice, (file, *others) in advised.items():
+        say(f"{file}{f' and {len(others)} more' if others else ''}: {_sentence(advice)}")
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:].removesuffix('.')}."
+
+
+def _voice_row(voice: VoiceHeard) -> list[Cell]:
+    speaker = (voice.speaker, OUTCOME_STYLES["match"]) if voice.speaker else ("unknown", OUTCOME_STYLES["unknown"])
+    confidence = percent(voice.confidence) if voice.speaker else ""
+    return [("  also heard", "dim"), speaker, confidence, f"{voice.seconds:.1f} s", "", f"from {clock(voice.start)}"]
+
+
 def _row(result: Result) -> list[Cell]:
+    """A miss shows no confidence: it is the best candidate's, and would read as that of "unknown"."""
     details = ", ".join(f"{candidate.speaker} {candidate.score:.1f}" for candidate in result.candidates)
     if result.reason and result.outcome != Outcome.NO_SPEECH:
         details = f"nearest: {details}; {result.reason}" if details else result.reason
     speech = f"{result.speech_seconds:.1f} s" if result.speech_seconds else ""
-    confidence = percent(result.confidence), "" if result else "dim"
+    confidence = percent(result.confidence) if result else ""
     return [result.file, answer_cell(result), confidence, speech, decibels(result.snr_db), details]
 
 

@@ -59,7 +59,8 @@ class Enroller:
     def _enroll(self, requests: Sequence[Request], strict: bool) -> list[Enrolment]:
         saved = None
         while saved is None:
-            engine = self.cache.recogniser().engine  # which also shows damage before anything is added
+            engine = self.cache.engine(to_enroll=True)
+            self.cache.recogniser()  # shows damage before anything is added
             preparer = (
                 partial(prepare_stored, engine) if self.importing else partial(prepare_clip, engine, force=self.force)
             )

@@ -33,7 +33,9 @@ class Gallery:
     lives in memory. `engine` chooses a new gallery's engine, and must agree with that of an existing one.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None, *, engine: str | None = None, create: bool = True) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str] | None, *, engine: str | os.PathLike[str] | None = None, create: bool = True
+    ) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
         if self.path and not create and not os.path.exists(self.path):  # noqa: PTH110 - it never raises
             raise GalleryError(f"There is no gallery at {path}", "Check the path, or make one with: hubbub enroll")
@@ -58,7 +60,7 @@ class Gallery:
             recorded = self._store.setting("engine")
         return recorded or self._voiceprints.engine().spec
 
-    def switch_engine(self, engine: str, *, on_progress: Progress | None = None) -> None:
+    def switch_engine(self, engine: str | os.PathLike[str], *, on_progress: Progress | None = None) -> None:
         """Rebuild every voiceprint from the stored audio, or none."""
         self._voiceprints.switch(open_engine(engine), on_progress)
 

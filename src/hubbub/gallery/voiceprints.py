@@ -1,10 +1,12 @@
 """A gallery's engine, calibration and voiceprints in memory, kept in step with its file."""
 
 import logging
+import os
 import threading
+from collections.abc import Callable
 
 from hubbub.base.progress import Progress
-from hubbub.engines import Engine, default_engine, open_engine
+from hubbub.engines import Engine, available_engine, default_engine, open_engine
 from hubbub.errors import EngineError, InputError
 from hubbub.gallery.derived import DerivedTables, fingerprint_of
 from hubbub.gallery.deriving import derive_in_memory, derive_missing
@@ -23,7 +25,7 @@ class VoiceprintCache:
     Never call `engine` or `recogniser` within a transaction: they may have slow work to do, on other threads.
     """
 
-    def __init__(self, store: Store, wanted: str | None) -> None:
+    def __init__(self, store: Store, wanted: str | os.PathLike[str] | None) -> None:
         self._store = store
         self._wanted = wanted
         self._lock = threading.RLock()
@@ -33,8 +35,11 @@ class VoiceprintCache:
         self._recognisers: dict[str, Recogniser] = {}
         self._in_memory: dict[str, list[Voiceprint]] | None = None  # if the file lacks some, and cannot take them
 
-    def engine(self) -> Engine:
-        """The gallery's engine, with its voiceprints up to date."""
+    def engine(self, *, to_enroll: bool = False) -> Engine:
+        """The gallery's engine, with its voiceprints up to date.
+
+        A new gallery keeps the engine of its first enrolment, so `to_enroll` tries a hub that has failed lately.
+        """
         with self._lock:
             while True:
                 with self._store.reading():
@@ -42,7 +47,7 @@ class VoiceprintCache:
                     if self._engine and revision == self._revision:
                         return self._engine
                     settings = self._store.settings()
-                self._engine = engine = self._resolve(settings)
+                self._engine = engine = self._resolve(settings, default_engine if to_enroll else available_engine)
                 self._recognisers, self._in_memory = {}, None
                 own = _own_calibration(engine, settings)
                 self._calibration = Calibration.from_json(own) if own else shipped(engine.family)
@@ -93,9 +98,9 @@ class VoiceprintCache:
             return Recogniser.of(engine, self._calibration, self._in_memory, word)
         return Recogniser.from_stacks(engine, self._calibration, DerivedTables(self._store, engine).stacks(word))
 
-    def _resolve(self, settings: dict[str, str]) -> Engine:
+    def _resolve(self, settings: dict[str, str], choose: Callable[[], Engine]) -> Engine:
         if "engine" not in settings:
-            return self._engine or (open_engine(self._wanted) if self._wanted else default_engine())
+            return self._engine or (open_engine(self._wanted) if self._wanted else choose())
         engine = self._engine
         if engine is None or engine.identity != settings["identity"]:
             engine = open_engine(self._wanted or settings["engine"])
