@@ -9,7 +9,7 @@ from hubbub.engines import Engine
 from hubbub.engines.utterance import Utterance
 from hubbub.errors import AudioError
 from hubbub.gallery.flac import FlacWriter, Spool
-from hubbub.recognition.voiceprints import Description, describe_clip
+from hubbub.recognition.voiceprints import Description, describe_clip, describe_utterance
 from hubbub.speech.pieces import Speech, find_speech
 
 LEAST_SECONDS = 0.05  # of speech, under which all that is audible in a stored recording is taken for speech
@@ -32,16 +32,17 @@ def prepare_clip(engine: Engine, audio: Audio, word: str, spool: Spool, force: b
     """An AudioError if the recording cannot serve as an enrolment."""
     flac = FlacWriter(spool)
     speech = find_speech(flac.record(audio.blocks()))
-    utterance = Utterance.of(speech, engine)
+    utterance = Utterance.of(speech, engine).with_narrow(engine)
     _check_speech(audio.label, utterance)
-    return PreparedClip(audio.label, word, flac, utterance, describe_clip(speech, engine, word))
+    return PreparedClip(audio.label, word, flac, utterance, describe_utterance(utterance, engine, word))
 
 
 def prepare_stored(engine: Engine, audio: Audio, word: str, spool: Spool) -> PreparedClip:
     """The same for a recording that some gallery has accepted already, which is taken whole."""
     flac = FlacWriter(spool)
     speech = speech_of_stored(audio, flac.record(audio.blocks()))
-    return PreparedClip(audio.label, word, flac, Utterance.of(speech, engine), describe_clip(speech, engine, word))
+    utterance = Utterance.of(speech, engine).with_narrow(engine)
+    return PreparedClip(audio.label, word, flac, utterance, describe_clip(speech, engine, word))
 
 
 def speech_of_stored(audio: Audio, blocks: Iterable[Array] | None = None) -> Speech:

@@ -1,5 +1,6 @@
 """The enrolled voiceprints in memory, and the decisions about them. The gallery, timeline and lab all ask it."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +19,7 @@ from hubbub.recognition.decision import (
     decision_factors,
     trust_in,
 )
-from hubbub.recognition.voiceprints import WIDE, Voiceprint, VoiceprintStack, voiceprints_of
+from hubbub.recognition.voiceprints import NARROW, WIDE, Voiceprint, VoiceprintStack, voiceprints_of
 from hubbub.results import Candidate, Outcome, Result
 from hubbub.speech.profile import Profile
 from hubbub.speech.quality import is_drowned
@@ -44,21 +45,27 @@ class Recogniser:
     names: Sequence[str]
     voiceprints: Array
     profiles: Profile
+    narrow: VoiceprintStack | None = None
+    """The same speakers in the telephone's band."""
 
     @staticmethod
     def of(
         engine: Engine, calibration: Calibration | None, speakers: Mapping[str, Sequence[Voiceprint]], word: str = ""
     ) -> "Recogniser":
-        found = {name: item for name, own in speakers.items() for item in own if item.word == word}
-        voiceprints, profiles = [item.values for item in found.values()], [item.profile for item in found.values()]
-        return Recogniser(engine, calibration, list(found), np.array(voiceprints), Profile.stack(profiles))
+        bands: dict[str, dict[str, Voiceprint]] = defaultdict(dict)
+        for name, voiceprints in speakers.items():
+            for voiceprint in voiceprints:
+                if voiceprint.word == word:
+                    bands[voiceprint.band][name] = voiceprint
+        stacks = {band: VoiceprintStack.of(own) for band, own in bands.items()}
+        return Recogniser.from_stacks(engine, calibration, stacks)
 
     @staticmethod
     def from_stacks(
         engine: Engine, calibration: Calibration | None, bands: Mapping[str, VoiceprintStack]
     ) -> "Recogniser":
         """Every band lists the same names in the same order. With nobody enrolled, there are no bands."""
-        return Recogniser(engine, calibration, *bands[WIDE]) if bands else Recogniser.of(engine, calibration, {})
+        return Recogniser(engine, calibration, *(bands.get(WIDE) or VoiceprintStack.of({})), bands.get(NARROW))
 
     @staticmethod
     def of_one(engine: Engine, calibration: Calibration | None, name: str, utterance: Utterance) -> "Recogniser":
@@ -68,8 +75,8 @@ class Recogniser:
         return len(self.names)
 
     def only(self, indices: Array) -> "Recogniser":
-        names = [self.names[index] for index in indices]
-        return replace(self, names=names, voiceprints=self.voiceprints[indices], profiles=self.profiles[indices])
+        wide = VoiceprintStack(self.names, self.voiceprints, self.profiles).only(indices)
+        return Recogniser(self.engine, self.calibration, *wide, self.narrow and self.narrow.only(indices))
 
     @cached_property
     def _lengths(self) -> Array:
@@ -87,6 +94,15 @@ class Recogniser:
     def gains(self) -> Array:
         """What the engine's scores are multiplied by."""
         return self._weights / self._lengths
+
+    @cached_property
+    def _narrow_gains(self) -> Array:
+        assert self.narrow
+        return self._weights / np.linalg.norm(self.narrow.values, axis=1)
+
+    @cached_property
+    def _enrolled_by_telephone(self) -> Array:
+        return np.flatnonzero(self.profiles.is_narrow)
 
     @cached_property
     def likeness(self) -> float | None:
@@ -114,7 +130,15 @@ class Recogniser:
     def score(self, utterance: Utterance) -> Array:
         """The engine's score for each speaker. The utterance must have a description."""
         assert utterance.description is not None
-        return self.scores(utterance.description)
+        if self.narrow and utterance.profile.is_narrow:
+            return self.engine.score(self.narrow.values, utterance.description) * self._narrow_gains
+        scores = self.engine.score(self.voiceprints, utterance.description)
+        if (
+            len(callers := self._enrolled_by_telephone)
+            and (narrow := utterance.with_narrow(self.engine).narrow) is not None
+        ):
+            scores[callers] = self.engine.score(self.voiceprints[callers], narrow)
+        return scores * self.gains
 
     def evidence(self, scores: Array, chosen: Array, probes: Profile) -> tuple[Array, Array]:
         return decision_factors(scores, chosen, probes, self.profiles[chosen], self.likeness, self._weights[chosen])
@@ -130,7 +154,7 @@ class Recogniser:
         if utterance.description is None or not self.names:
             return self._unscored(utterance)
         options = {"top": top, "closed_set": closed_set, "false_accept": false_accept}
-        return self.decide(self.scores(utterance.description)[None], utterance.profile[None], **options)[0]  # type: ignore[arg-type]
+        return self.decide(self.score(utterance)[None], utterance.profile[None], **options)[0]  # type: ignore[arg-type]
 
     def decide(
         self,

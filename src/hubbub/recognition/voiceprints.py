@@ -1,6 +1,6 @@
 """From what an engine made of a speaker's clips to that speaker's voiceprints."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +11,14 @@ from hubbub.engines.utterance import Utterance, describe
 from hubbub.speech.pieces import Speech
 from hubbub.speech.profile import Profile
 
-VERSION = 1
+VERSION = 2
 """Raise it when the same audio and engine would give other descriptions or voiceprints. Galleries then rebuild."""
 WIDE = "wide"
 """The band of audio as it was recorded. Every speaker has a voiceprint in every band."""
+NARROW = "narrow"
+"""The telephone's band, which only engines that embed have."""
+LEAST_WIDE_SECONDS = 3
+"""Of a speaker's speech in wide clips, from which their telephone calls are kept out of the wide voiceprint."""
 
 
 class Description(NamedTuple):
@@ -40,23 +44,43 @@ class VoiceprintStack(NamedTuple):
     values: Array
     profiles: Profile
 
+    @staticmethod
+    def of(voiceprints: Mapping[str, Voiceprint]) -> "VoiceprintStack":
+        values = np.array([own.values for own in voiceprints.values()])
+        return VoiceprintStack(list(voiceprints), values, Profile.stack(own.profile for own in voiceprints.values()))
+
+    def only(self, indices: Array) -> "VoiceprintStack":
+        return VoiceprintStack([self.names[index] for index in indices], self.values[indices], self.profiles[indices])
+
 
 def describe_clip(speech: Speech, engine: Engine, word: str = "") -> list[Description]:
-    """One description for each band, the wide one first."""
-    return [Description(word, describe(speech, engine), Profile.of(speech.quality))]
+    """One description for each band, the wide one first, however little speech there is."""
+    return describe_utterance(Utterance.described(describe(speech, engine), speech), engine, word)
+
+
+def describe_utterance(utterance: Utterance, engine: Engine, word: str = "") -> list[Description]:
+    """The same from an utterance. One with too little speech gives none."""
+    bands = {WIDE: utterance.description, NARROW: utterance.with_narrow(engine).narrow}
+    return [Description(word, rows, utterance.profile, band) for band, rows in bands.items() if rows is not None]
 
 
 def train_voiceprints(engine: Engine, clips: Sequence[Description]) -> list[Voiceprint]:
-    """One speaker's voiceprint for any word and, if the engine goes by words, one for each of theirs."""
+    """One speaker's voiceprints, in each band: one for any word and, if the engine goes by words, one for each."""
     words = sorted({clip.word for clip in clips} | {""}) if engine.by_word else [""]
-    groups = {word: [clip for clip in clips if word in ("", clip.word)] for word in words}
-    return [
-        Voiceprint(word, engine.train(np.concatenate([c.rows for c in own])), Profile.merged([c.profile for c in own]))
-        for word, own in groups.items()
-    ]
+    bands = dict.fromkeys(clip.band for clip in clips)
+    return [_train(engine, clips, word, band) for band in bands for word in words]
+
+
+def _train(engine: Engine, clips: Sequence[Description], word: str, band: str) -> Voiceprint:
+    own = [clip for clip in clips if clip.band == band and word in ("", clip.word)]
+    wide = [clip for clip in own if not clip.profile.is_narrow]
+    if engine.embeds and band == WIDE and sum(clip.profile.seconds for clip in wide) >= LEAST_WIDE_SECONDS:
+        own = wide
+    values = engine.train(np.concatenate([clip.rows for clip in own]))
+    return Voiceprint(word, values, Profile.merged([clip.profile for clip in own]), band)
 
 
 def voiceprints_of(engine: Engine, utterances: Iterable[tuple[str, Utterance]]) -> list[Voiceprint]:
     """The same from utterances, each with its word. Those with too little speech are passed over."""
-    clips = [Description(word, v.description, v.profile) for word, v in utterances if v.description is not None]
-    return train_voiceprints(engine, clips) if clips else []
+    clips = [clip for word, utterance in utterances for clip in describe_utterance(utterance, engine, word)]
+    return train_voiceprints(engine, clips)

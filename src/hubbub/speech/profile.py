@@ -10,8 +10,9 @@ from hubbub.base.units import Array
 from hubbub.features import kaldi
 from hubbub.speech.quality import Quality
 
-ABOVE_TELEPHONE = kaldi.CENTRES > 4500
-NARROW_DB = -54  # of all power, in the bands above the telephone's
+IN_TELEPHONE = (kaldi.CENTRES > 300) & (kaldi.CENTRES < 3400)
+ABOVE_TELEPHONE = (kaldi.CENTRES > 4500) & (kaldi.CENTRES < 5500)
+NARROW_DB = -28.5  # the mean level above the telephone's band, less that in it; low enough for muffled rooms
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +28,16 @@ class Profile:
 
     @staticmethod
     def of(quality: Quality) -> "Profile":
-        power = quality.speech_power + quality.noise_power
-        top_db = 10 * np.log10(power[ABOVE_TELEPHONE].sum() / max(quality.speech_power.sum(), 1e-30) + 1e-12)
-        narrowness = 0.5 + 0.5 * np.tanh((NARROW_DB - top_db) / 4)
+        level = 10 * np.log10(quality.speech_power + quality.noise_power + 1e-30)
+        top_db = level[ABOVE_TELEPHONE].mean() - level[IN_TELEPHONE].mean()
+        narrowness = 0.5 + 0.5 * np.tanh((NARROW_DB - top_db) / 2)
         return Profile(
             *np.array([quality.speech_seconds, quality.clarity, quality.snr_db or 0, narrowness], np.float32)
         )
+
+    @property
+    def is_narrow(self) -> Any:
+        return self.narrowness > 0.5
 
     @staticmethod
     def from_array(values: Array) -> "Profile":
