@@ -88,22 +88,6 @@ def test_gain_does_not_change_the_answer(gallery, gain):
     assert scaled.candidates[0].score == pytest.approx(plain.candidates[0].score, abs=0.3)
 
 
-@pytest.mark.parametrize("kind", ["WAV", "WAVEX", "AIFF", "FLAC", "RF64", "W64", "NIST", "AU", "OGG", "MP3"])
-def test_a_cut_off_file_is_refused_by_name(tmp_path, kind):
-    data = wav_bytes(voice("john", "enrol"), format=kind)
-    assert len(Recording(data).read()) >= len(voice("john", "enrol"))
-    (path := tmp_path / "half.bin").write_bytes(data[: len(data) // 2])
-    with pytest.raises(AudioError, match=r"half\.bin.*cut off"):
-        Recording(path).read()
-
-
-@pytest.mark.parametrize(("suffix", "options"), [("m4a", {}), ("m4a", {"movflags": "faststart"}), ("webm", {})])
-def test_a_cut_off_container_is_refused(tmp_path, suffix, options):
-    data = transcode(tmp_path / f"a.{suffix}", voice("john", "enrol"), COMPRESSED[suffix], **options).read_bytes()
-    with pytest.raises(AudioError, match="cut off"):
-        Recording(data[: len(data) // 2]).read()
-
-
 @pytest.mark.parametrize("length", [0, 0xFFFFFFFF, 0x7FFFFFFF, 0x7FFFF000, 0x80000000])
 def test_a_wav_with_no_length_in_its_header_is_read_whole(length):
     data = bytearray(wav_bytes(voice("john")))

@@ -4,9 +4,8 @@ import queue
 from collections.abc import Iterator
 from typing import IO
 
-from hubbub.audio.decode import Block
+from hubbub.audio.blocks import Block, one_channel, to_mono
 from hubbub.audio.raw import decode_wav_stream
-from hubbub.audio.recording import to_mono
 from hubbub.base.units import Array
 from hubbub.errors import AudioError, require
 
@@ -14,16 +13,17 @@ SILENT_SECONDS = 5  # with no block at all, after which the device counts as gon
 INSTEAD = "or work from files; `hubbub listen -` reads a WAV stream from standard input"
 
 
-def stream_blocks(stream: IO[bytes]) -> Iterator[Array]:
-    return to_mono(decode_wav_stream(stream), endless=True)
+def stream_blocks(stream: IO[bytes], channel: int | None = None) -> Iterator[Array]:
+    return to_mono(one_channel(decode_wav_stream(stream), channel), endless=True)
 
 
-def microphone_blocks(device: str | None = None) -> Iterator[Array]:
+def microphone_blocks(device: str | None = None, channel: int | None = None) -> Iterator[Array]:
     """`device` is a number or a part of a name."""
-    return to_mono(_capture(int(device) if device and device.isdecimal() else device), endless=True)
+    blocks = _capture(int(device) if device and device.isdecimal() else device, channel)
+    return to_mono(one_channel(blocks, channel), endless=True)
 
 
-def _capture(device: int | str | None) -> Iterator[Block]:
+def _capture(device: int | str | None, channel: int | None) -> Iterator[Block]:
     try:
         sounddevice = require("sounddevice", "mic")
     except OSError as error:
@@ -32,7 +32,8 @@ def _capture(device: int | str | None) -> Iterator[Block]:
     blocks: queue.SimpleQueue[Array] = queue.SimpleQueue()
     try:
         about = sounddevice.query_devices(device, "input")
-        rate, channels = round(about["default_samplerate"]), min(2, about["max_input_channels"])
+        rate = round(about["default_samplerate"])
+        channels = min(max(2, channel or 0), about["max_input_channels"])
         # PortAudio reuses the buffer that it hands to the callback.
         options = {"dtype": "float32", "blocksize": rate // 20, "callback": lambda data, *_: blocks.put(data.copy())}
         with sounddevice.InputStream(samplerate=rate, device=device, channels=channels, **options):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hubbub.audio import channel
+from hubbub.audio import channel as transmission
 from hubbub.audio.recording import Recording, Source
 from hubbub.base.limits import WIDEST_SNR
 from hubbub.base.units import RATE, Array, Decibels
@@ -50,11 +50,11 @@ class Noise:
     name: str = "noise"
 
     @staticmethod
-    def load(source: Source, rate: int = RATE, sample_rate: int | None = None) -> "Noise":
+    def load(source: Source, rate: int = RATE, sample_rate: int | None = None, channel: int | None = None) -> "Noise":
         """A recording, or "white" or "pink" where no file has that name."""
         if isinstance(source, str) and is_generated(source):
             return Noise(generate(source.lower(), GENERATED_SECONDS * rate, rate), rate, source.lower())
-        recording = Recording.of(source, sample_rate)
+        recording = Recording.of(source, sample_rate, channel)
         return Noise(recording.read(rate), rate, recording.label)
 
     @cached_property
@@ -63,7 +63,7 @@ class Noise:
 
     @cached_property
     def over_telephone(self) -> "Noise":
-        return Noise(channel.telephone(self.samples, self.rate), channel.TELEPHONE_RATE, self.name)
+        return Noise(transmission.telephone(self.samples, self.rate), transmission.TELEPHONE_RATE, self.name)
 
     def stretch(self, length: int, seed: int) -> Array:
         """From a random place. A recording that is too short is looped, with its ends cross-faded."""
@@ -100,6 +100,7 @@ def mix(
     snr_db: Decibels,
     *,
     sample_rate: int | None = None,
+    channel: int | None = None,
     rule: SnrRule | str = SnrRule.SEGMENT,
     room: Source | None = None,
     telephone: bool = False,
@@ -108,9 +109,10 @@ def mix(
     """Add a recorded noise, or "white" or "pink", to speech, at the speech's own sample rate.
 
     `room` is an impulse response for the speech. With `telephone`, both parts are band-passed to 8 kHz before the SNR
-    is set. A mix that would clip is scaled down as a whole. `sample_rate` is that of any arrays.
+    is set. A mix that would clip is scaled down as a whole. `sample_rate` is that of any arrays, and `channel`
+    picks one of the speech's channels.
     """
-    recording = Recording.of(speech, sample_rate)
+    recording = Recording.of(speech, sample_rate, channel)
     rate = recording.own_rate()
     return mix_samples(
         recording.read(rate),
@@ -137,9 +139,9 @@ def mix_samples(
 ) -> Mixture:
     """`mix` on audio that is already decoded at `rate`. Without a noise, only the room and the line apply."""
     if room is not None:
-        speech = channel.reverberate(speech, room)
+        speech = transmission.reverberate(speech, room)
     if telephone:
-        speech, rate = channel.telephone(speech, rate), channel.TELEPHONE_RATE
+        speech, rate = transmission.telephone(speech, rate), transmission.TELEPHONE_RATE
         noise = noise and noise.over_telephone
     added = np.zeros_like(speech) if noise is None else _at_snr(speech, noise, snr_db, rule, seed)
     if (peak := _peak(speech + added)) > PEAK:

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 import soundfile
 
-from hubbub.audio.decode import Block, check_size
+from hubbub.audio.blocks import Block, check_size
 from hubbub.base.units import RATE, Array
 from hubbub.errors import AudioError
 

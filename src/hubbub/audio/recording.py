@@ -1,43 +1,56 @@
-"""Anything that holds audio, read as mono blocks at one rate."""
+"""Anything that holds audio, read in blocks at one rate."""
 
-import io
+import hashlib
+import logging
 import math
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from itertools import groupby
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import IO, Protocol, TypeAlias
 
 import numpy as np
-import soxr
 
-from hubbub.audio.decode import BLOCK_FRAMES, Block, DiskFile, check_size, decode, read_header, skip
+from hubbub.audio.blocks import BLOCK_FRAMES, Block, check_size, one_channel, skip, to_mono, to_rate
+from hubbub.audio.blocks import Converter as Converter
+from hubbub.audio.decode import decode, read_header
+from hubbub.audio.files import Pipe, is_pipe, opened
 from hubbub.base import limits
-from hubbub.base.units import RATE, Array, Seconds
+from hubbub.base.units import RATE, Array, Seconds, Span
 from hubbub.errors import AudioError
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """A path, the bytes of a file, an open binary file or an array; or a stretch of one.
+    """A path, the bytes of a file, an open binary file, a pipe or an array; or a stretch of one.
 
     An array is [samples], [samples, channels] or [channels, samples], on any scale, and needs its `sample_rate`.
+    A recording can be read any number of times, and so can its copies made with `dataclasses.replace`.
     """
 
-    source: str | os.PathLike[str] | bytes | IO[bytes] | Array
+    source: str | os.PathLike[str] | bytes | IO[bytes] | Array | Pipe
     sample_rate: int | None = None
     start: Seconds = 0
     end: Seconds | None = None
     name: str = ""
     channel: int | None = None
+    """The only channel to read. 1 is the first, and the channels of further tracks follow those of the first."""
+    on_block: Callable[[], None] | None = None
+    """Called for each block that is decoded. It may raise, to cancel the work."""
+    _flaws_told: set[str] = field(default_factory=set, repr=False)
+
+    def __post_init__(self) -> None:
+        if is_pipe(self.source):
+            object.__setattr__(self, "source", Pipe(self.source))
 
     @staticmethod
     def of(source: "Source", sample_rate: int | None = None, channel: int | None = None) -> "Recording":
-        recording = source if isinstance(source, Recording) else Recording(source, sample_rate)
-        return recording if channel is None else replace(recording, channel=channel)
+        if not isinstance(source, Recording):
+            return Recording(source, sample_rate, channel=channel)
+        return source if channel is None else replace(source, channel=channel)
 
     @property
     def label(self) -> str:
@@ -51,20 +64,19 @@ class Recording:
 
     def blocks(self, rate: int = RATE) -> Iterator[Array]:
         """Mono float32 at `rate`, a few seconds at a time."""
-        with self._named_errors():
-            empty = True
-            for block in to_mono(self._stretch(), rate):
-                empty = False
-                yield block
-            if empty:
-                raise AudioError(f"it holds no audio after {self.start:g} s" if self.start else "it holds no audio")
+        return self._checked(to_mono(self._stretch(), rate))
+
+    def channel_blocks(self, rate: int = RATE) -> Iterator[Array]:
+        """Float32 [samples, channels] at `rate`. Every block has the same number of channels."""
+        return self._checked(to_rate(self._stretch(), rate))
+
+    def spans(self, spans: Iterable[Span]) -> "Excerpts":
+        """These parts of it, joined in order of time. The times count from its own `start`."""
+        return Excerpts(self, tuple(sorted(spans)))
 
     def read(self, rate: int = RATE) -> Array:
         """All of it at once, for work that cannot be done in blocks."""
-        with self._named_errors():
-            header = self._header() if isinstance(self.source, str | os.PathLike) else None
-        blocks, samples = [], 0
-        declared = min(header[1], self.end or header[1]) - self.start if header else 0
+        blocks, samples, declared = [], 0, self._seconds_by_header() or 0
         for block in self.blocks(rate):
             blocks.append(block)
             samples += len(block)
@@ -80,14 +92,41 @@ class Recording:
 
     def seconds(self) -> Seconds:
         """Its length; without decoding it all, where the header tells."""
+        if (seconds := self._seconds_by_header()) is not None:
+            return seconds
         with self._named_errors():
-            if not (header := self._header()):
-                return sum(len(samples) / rate for samples, rate in self._stretch())
-            return max(0, min(header[1], self.end or header[1]) - self.start)
+            return sum(len(samples) / rate for samples, rate in self._stretch())
+
+    def digest(self) -> bytes:
+        """A SHA-256 of its bytes, `start` and `end`, without decoding. Its name and its channel do not count."""
+        digest = hashlib.sha256(f"{float(self.start)} {self.end and float(self.end)}".encode())
+        with self._named_errors():
+            if isinstance(self.source, np.ndarray):
+                for samples, rate in _array_blocks(self.source, self.sample_rate):
+                    digest.update(f"{rate} {samples.shape}".encode() + samples.tobytes())
+                return digest.digest()
+            with opened(self.source) as file:
+                while data := file.read(1 << 20):
+                    digest.update(data)
+        return digest.digest()
+
+    def _seconds_by_header(self) -> Seconds | None:
+        with self._named_errors():
+            header = self._header()
+        return max(0, min(header[1], self.end or header[1]) - self.start) if header else None
 
     def _header(self) -> tuple[int, Seconds] | None:
-        with ExitStack() as stack:
-            return None if isinstance(self.source, np.ndarray) else read_header(_seekable(self.source, stack))
+        if isinstance(self.source, np.ndarray):
+            return None
+        with opened(self.source) as file:
+            return read_header(file)
+
+    def _checked(self, blocks: Iterator[Array]) -> Iterator[Array]:
+        with self._named_errors():
+            if (first := next(blocks, None)) is None:
+                raise AudioError(f"it holds no audio after {self.start:g} s" if self.start else "it holds no audio")
+            yield first
+            yield from blocks
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
@@ -98,15 +137,20 @@ class Recording:
         except OSError as error:
             raise AudioError(f"{self.label}: {error.strerror or error}") from error
 
+    def _notify(self, flaw: str) -> None:
+        """Only the first flaw of each kind is told, however often the recording is read."""
+        kind = re.sub(r"[\d.]+", "", flaw)
+        if kind not in self._flaws_told:
+            self._flaws_told.add(kind)
+            log.warning("%s: %s.", self.label, flaw)
+
     def _stretch(self) -> Iterator[Block]:
         left = math.inf if self.end is None else self.end - self.start
         if not (0 <= self.start < math.inf and left > 0):
             raise AudioError(f"the stretch from {self.start} to {self.end} s is empty or negative")
-        for samples, rate in self._decoded():
-            if self.channel is not None:
-                if not 1 <= self.channel <= samples.shape[1]:
-                    raise AudioError(f"it has no channel {self.channel}", f"Choose from 1 to {samples.shape[1]}")
-                samples = samples[:, self.channel - 1 : self.channel]
+        for samples, rate in one_channel(self._decoded(), self.channel):
+            if self.on_block:
+                self.on_block()
             if len(samples) >= left * rate:
                 yield samples[: round(left * rate)], rate
                 return
@@ -117,20 +161,46 @@ class Recording:
         if isinstance(self.source, np.ndarray):
             yield from skip(_array_blocks(self.source, self.sample_rate), self.start)
             return
-        with ExitStack() as stack:
-            yield from decode(_seekable(self.source, stack), self.start)
+        with opened(self.source) as file:
+            yield from decode(file, self.start, self._notify)
 
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | Array | Recording
 
 
 class Audio(Protocol):
-    """A recording, or a clip in a gallery."""
+    """A recording, excerpts from one, or a clip in a gallery."""
 
     @property
     def label(self) -> str: ...
 
     def blocks(self) -> Iterator[Array]: ...
+
+
+@dataclass(frozen=True)
+class Excerpts:
+    """Parts of some audio, joined. Where two overlap, the samples that they share come once."""
+
+    audio: Audio
+    spans: tuple[Span, ...]
+    """In order of their starts."""
+
+    @property
+    def label(self) -> str:
+        return self.audio.label
+
+    def blocks(self) -> Iterator[Array]:
+        """In one pass over the audio, which stops at the end of the last part."""
+        blocks, block, position = self.audio.blocks(), np.zeros(0, np.float32), 0  # `position` is that of `block`
+        for start, end in self.spans:
+            first, last = round(start * RATE), round(end * RATE)
+            while position < last:
+                if not len(block) and not len(block := next(blocks, block)):
+                    return
+                used, block = block[: last - position], block[last - position :]
+                if len(wanted := used[max(0, first - position) :]):
+                    yield wanted
+                position += len(used)
 
 
 def first_seconds(recordings: Iterable[Audio], seconds: Seconds) -> Array:
@@ -141,46 +211,6 @@ def first_seconds(recordings: Iterable[Audio], seconds: Seconds) -> Array:
         if (wanted := wanted - len(block)) <= 0:
             break
     return np.concatenate(blocks)
-
-
-def to_mono(blocks: Iterable[Block], rate: int = RATE, endless: bool = False) -> Iterator[Array]:
-    """Check, downmix and resample a stream of blocks. A live one is `endless`: its length has no limit."""
-    seconds = 0.0
-    for (own_rate, channels), run in groupby(blocks, lambda block: (block[1], block[0].shape[1])):
-        convert = Converter(own_rate, channels, rate)
-        for samples, _ in run:
-            seconds += len(samples) / own_rate
-            check_size(own_rate, channels, 0 if endless else seconds)
-            if len(mono := convert(samples)):
-                yield mono
-        if len(rest := convert(np.zeros((0, channels), np.float32), last=True)):
-            yield rest
-
-
-class Converter:
-    """Turns successive [frames, channels] blocks into mono at `rate`."""
-
-    def __init__(self, own_rate: int, channels: int, rate: int = RATE) -> None:
-        check_size(own_rate, channels, 0)
-        self._products = np.zeros((channels, channels))
-        self._resampler = None if own_rate == rate else soxr.ResampleStream(own_rate, rate, 1)
-
-    def __call__(self, samples: Array, last: bool = False) -> Array:
-        # The second test also catches values whose squares would overflow.
-        if samples.size and not np.abs(samples).max() < 1e12:
-            raise AudioError("it has samples that are NaN, infinite or absurdly large", "Export it again")
-        mono = np.ascontiguousarray(samples[:, 0]) if samples.shape[1] == 1 else samples @ self._weights(samples)
-        return self._resampler.resample_chunk(mono, last) if self._resampler else mono
-
-    def _weights(self, samples: Array) -> Array:
-        """A plain average, but a channel wired in opposite phase to the loudest is turned over first."""
-        if len(samples):
-            centred = samples - samples.mean(0)
-            self._products += centred.T @ centred
-        powers = np.diag(self._products)
-        loudest = powers.argmax()
-        signs = np.where(self._products[loudest] < -0.5 * np.sqrt(powers * powers[loudest]), -1, 1)
-        return (signs * signs[0] / len(signs)).astype(np.float32)
 
 
 def _array_blocks(array: Array, rate: int | None) -> Iterator[Block]:
@@ -198,22 +228,3 @@ def _array_blocks(array: Array, rate: int | None) -> Iterator[Block]:
         with np.errstate(over="ignore"):
             samples = array[first : first + BLOCK_FRAMES].astype(np.float32, copy=False)
         yield samples if full_scale == 1 else (samples - np.float32(zero)) / np.float32(full_scale), rate
-
-
-def _seekable(source: object, stack: ExitStack) -> IO[bytes]:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return io.BytesIO(source)
-    if isinstance(source, str | os.PathLike):
-        if "\0" in os.fspath(source) or source == "":
-            raise AudioError("a path cannot be empty or hold a NUL character")
-        source = stack.enter_context(DiskFile(source))
-    if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
-        raise AudioError(f"expected a path, bytes, a binary file or a numpy array, not {type(source).__name__}")
-    file: IO[bytes] = source  # type: ignore[assignment]
-    if hasattr(file, "seekable") and file.seekable():
-        file.seek(0)
-        return file
-    copy = stack.enter_context(tempfile.SpooledTemporaryFile(16 << 20))  # noqa: SIM115
-    shutil.copyfileobj(file, copy)
-    copy.seek(0)
-    return copy

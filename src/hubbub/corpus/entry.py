@@ -17,7 +17,8 @@ class Entry:
     word: str = ""
     start: Seconds = 0
     end: Seconds | None = None
+    channel: int | None = None
 
     @property
     def recording(self) -> Recording:
-        return Recording(self.file, start=self.start, end=self.end)
+        return Recording(self.file, start=self.start, end=self.end, channel=self.channel)

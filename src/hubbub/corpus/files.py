@@ -1,7 +1,9 @@
 """Finding audio files, and reading the text files that list them."""
 
+import logging
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,31 +11,47 @@ from hubbub.base import limits, names
 from hubbub.errors import InputError
 
 AUDIO_SUFFIXES = frozenset(
-    "3g2 3ga 3gp aac ac3 aif aifc aiff amr ape asf au avi awb bwf caf flac flv m2ts m4a m4b m4v mka mkv mov mp2 mp3 "  # noqa: SIM905
-    "mp4 mpeg mpg mts nist oga ogg ogv opus rf64 snd sph spx w64 wav wave weba webm wma wmv wv wv1 wv2".split()
+    "3g2 3ga 3gp aac ac3 aif aifc aiff amr ape asf au avi awb bwf caf dsf dss dts eac3 flac flv m2ts m4a m4b m4r m4v "  # noqa: SIM905
+    "mka mkv mov mp2 mp3 mp4 mpc mpeg mpg mts mxf nist oga ogg ogv opus ra rf64 rm shn snd sph spx tak ts tta vob voc "
+    "w64 wav wave weba webm wma wmv wv wv1 wv2".split()
 )
 SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
 
+log = logging.getLogger(__name__)
+
 
 def audio_files(folder: Path) -> list[Path]:
-    """All audio below a folder, in natural order. Hidden files, transcripts and the like are passed over."""
+    """All audio below a folder, in natural order. Hidden files, transcripts and the like are passed over.
 
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
-
-    found, seen = [], set()
-    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
-        if (real := Path(parent).resolve()) in seen:  # a link that leads back
-            folders.clear()
+    Links to folders are followed last, so a folder that is reached both ways goes by its own name.
+    """
+    found: list[Path] = []
+    top, visited, waiting = folder.resolve(), set(), deque([folder])
+    while waiting:
+        parent = waiting.popleft()
+        real = parent.resolve()
+        if real in visited or real in top.parents:
+            log.warning("%s is passed over, as it is only another way to %s.", parent, real)
             continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in SYSTEM_FOLDERS)
-        found += [
-            Path(parent, name)
-            for name in files
-            if not name.startswith(".") and name.rpartition(".")[2].lower() in AUDIO_SUFFIXES and "." in name
-        ]
+        visited.add(real)
+        for child in _visible_children(parent):
+            path = Path(child)
+            if child.is_dir(follow_symlinks=False):
+                waiting.appendleft(path)
+            elif child.is_symlink() and os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
+                waiting.append(path)
+            elif path.suffix[1:].lower() in AUDIO_SUFFIXES:
+                found.append(path)
     return sorted(found, key=natural_order)
+
+
+def _visible_children(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as children:
+            visible = [child for child in children if not child.name.startswith(".")]
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from error
+    return sorted((child for child in visible if child.name not in SYSTEM_FOLDERS), key=lambda child: child.name)
 
 
 def expand(paths: Iterable[str | os.PathLike[str]]) -> Iterator[str]:

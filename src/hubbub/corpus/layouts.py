@@ -17,9 +17,11 @@ TIMIT = re.compile(r"(?:.*/)?(?P<speaker>[fm][a-z]{3}\d)/s[aix]\d+(?P<copy>\.wav
 WORDS = re.compile(r"(?:.*/)?(?P<word>[^_/]+)_(?P<speaker>[^/]+)_\d+\.\w+")
 
 
-def read_corpus(corpus: str | os.PathLike[str]) -> list[Entry]:
+def read_corpus(corpus: str | os.PathLike[str], channel: int | None = None) -> list[Entry]:
     """The recordings in a CSV, a Kaldi data folder, LibriSpeech, TIMIT, `word_speaker_repetition` files, or a folder
     of `<speaker>/[<session>/]<audio>`. All of one speaker's entries spell the name as the first one does.
+
+    `channel` serves for the entries that name none themselves.
     """
     path = Path(corpus)
     if not path.is_dir():
@@ -32,7 +34,11 @@ def read_corpus(corpus: str | os.PathLike[str]) -> list[Entry]:
         raise InputError(f"{path} holds no recordings", "Expected <speaker>/<audio> folders, or a CSV of speaker,file")
     spelling: dict[str, str] = {}
     return [
-        replace(entry, speaker=spelling.setdefault(names.key(entry.speaker), names.tidy(entry.speaker)))
+        replace(
+            entry,
+            speaker=spelling.setdefault(names.key(entry.speaker), names.tidy(entry.speaker)),
+            channel=entry.channel or channel,
+        )
         for entry in dict.fromkeys(entries)
     ]
 

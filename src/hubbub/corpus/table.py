@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from hubbub.corpus.entry import Entry
 from hubbub.corpus.files import locate, read_text
 from hubbub.errors import InputError
 
-COLUMNS = ("speaker", "file", "session", "word", "start", "end")
+COLUMNS = ("speaker", "file", "session", "word", "start", "end", "channel")
+CHANNEL_NAMES = {"a": 1, "b": 2, "l": 1, "r": 2, "left": 1, "right": 2}
 SEPARATORS = ",;\t|"
 MOST_TITLE_ROWS = 100
 
@@ -24,13 +25,17 @@ def read_table(path: Path) -> list[Entry]:
     text = read_text(path)
     try:
         separator, header_line, header = _find_header(text)
-        entries = []
-        for line, cells in _rows(text, separator):
-            if line > header_line and any(cells) and list(map(_column, cells)) != header:
-                try:
-                    entries.append(_entry(header, cells, separator, path.parent))
-                except InputError as error:
-                    raise InputError(f"line {line}: {error.cause}", error.remedy) from None
+        rows = {
+            line: cells
+            for line, cells in _rows(text, separator)
+            if line > header_line and any(cells) and list(map(_column, cells)) != header
+        }
+        header, entries = _without_other_channel(header, rows.values()), []
+        for line, cells in rows.items():
+            try:
+                entries.append(_entry(header, cells, separator, path.parent))
+            except InputError as error:
+                raise InputError(f"line {line}: {error.cause}", error.remedy) from None
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error.args[0]}", *error.args[1:]) from None
     return entries
@@ -59,6 +64,17 @@ def _find_header(text: str) -> tuple[str, int, list[str]]:
     raise InputError("no row has the headings speaker and file", "Add a header row such as: speaker,file")
 
 
+def _without_other_channel(header: list[str], rows: Iterable[list[str]]) -> list[str]:
+    """A column called channel that holds only words such as "telephone" tells how a file was recorded."""
+    if "channel" not in header:
+        return header
+    position = header.index("channel")
+    values = {cells[position].lower() for cells in rows if position < len(cells)}
+    if any(value in CHANNEL_NAMES or re.fullmatch(r"[-\d.,]+", value) for value in values):
+        return header
+    return ["" if column == "channel" else column for column in header]
+
+
 def _entry(header: list[str], cells: list[str], separator: str, base: Path) -> Entry:
     if any(cells[len(header) :]):
         raise InputError("it has more cells than the header", f"Put quotes around any cell that holds {separator!r}")
@@ -70,7 +86,20 @@ def _entry(header: list[str], cells: list[str], separator: str, base: Path) -> E
     if end is not None and end <= start:
         raise InputError(f"the end, {end:g} s, is not after the start, {start:g} s")
     file = locate(row["file"].strip('"'), base)
-    return Entry(names.tidy(row["speaker"]), file, row["session"], names.word_key(row["word"]), start, end)
+    speaker, word = names.tidy(row["speaker"]), names.word_key(row["word"])
+    return Entry(speaker, file, row["session"], word, start, end, _channel(row["channel"]))
+
+
+def _channel(text: str) -> int | None:
+    """From 2, 2.0, B or right."""
+    if not text:
+        return None
+    if text.lower() in CHANNEL_NAMES:
+        return CHANNEL_NAMES[text.lower()]
+    if not (number := re.fullmatch(r"(0*[1-9]\d{0,2})([.,]0*)?", text)):
+        remedy = "Write 1 for the first and 2 for the second, or rename the column if it means something else"
+        raise InputError(f"{text[:40]!r} is not the number of a channel", remedy)
+    return int(number[1])
 
 
 def _seconds(text: str, separator: str) -> Seconds | None:

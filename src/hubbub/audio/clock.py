@@ -1,0 +1,52 @@
+"""Where each decoded frame of a track belongs, given timestamps that may have gaps, restart or be nonsense."""
+
+from hubbub.audio.blocks import Notify
+from hubbub.base import limits
+from hubbub.base.units import Seconds
+
+JITTER_SECONDS = 0.1  # timestamps are rounded, and some are guessed; FFmpeg's own resampler allows as much
+RESTART_SECONDS = 1  # a step back by more than this is a joint, and not jitter
+
+
+class Clock:
+    """No audio is ever dropped: a frame that would overlap the one before it follows that one."""
+
+    def __init__(self, origin: Seconds, declared_end: Seconds, notify: Notify) -> None:
+        self.origin = origin
+        self.position: Seconds = 0
+        """Where the audio so far ends."""
+        self._latest = declared_end + RESTART_SECONDS if declared_end else float("inf")
+        self._notify = notify
+        self._offset = -origin
+        self._lost: Seconds | None = None
+        self._silence_left: Seconds = limits.MOST_GAP_HOURS * 3600
+
+    def lose(self, seconds: Seconds) -> None:
+        """Something could not be decoded. Its length is taken as `seconds` if the next frame has no timestamp."""
+        self._lost = (self._lost or 0) + seconds
+
+    def place(self, timestamp: Seconds | None, seconds: Seconds) -> Seconds:
+        """The silence that goes before the next frame."""
+        gap = (self._lost or 0) if timestamp is None else self._gap_before(timestamp)
+        if gap > self._silence_left:
+            self._notify(f"its times jump by {gap:.0f} s at {self.position:.1f} s, and that gap is left out")
+            self._offset -= gap
+            gap = 0
+        elif self._lost is not None and self.position:
+            self._notify(f"it is damaged at {self.position:.1f} s; what cannot be decoded counts as silence")
+        elif gap and self.position:
+            self._notify(
+                f"it has nothing from {self.position:.1f} to {self.position + gap:.1f} s; gaps count as silence"
+            )
+        self._lost = None
+        self._silence_left -= gap
+        self.position += gap + seconds
+        return gap
+
+    def _gap_before(self, timestamp: Seconds) -> Seconds:
+        gap = timestamp + self._offset - self.position
+        is_past_the_end = timestamp > self._latest
+        if gap < -RESTART_SECONDS or (gap > JITTER_SECONDS and is_past_the_end):
+            self._offset -= gap
+            return 0
+        return gap if gap > (JITTER_SECONDS if self._lost is None else 0) else 0
