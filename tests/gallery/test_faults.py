@@ -76,6 +76,21 @@ def test_a_read_only_gallery_identifies_and_refuses_changes(gallery, outdated):
                 change()
 
 
+@needs_posix
+def test_a_read_only_gallery_from_the_first_release_opens_whole(gallery):
+    gallery.identify(JOHN)  # loads the models while they can still be read
+    with read_only_copy(ROOT / "tests/data/format1.db") as path, Gallery(path) as gallery:
+        assert gallery.identify(JOHN).speaker == "Jöhn 约翰"
+
+
+@needs_posix
+def test_a_full_disk_does_not_stop_questions_after_an_upgrade(tmp_path):
+    path = Path(shutil.copy(ROOT / "tests/data/format1.db", tmp_path))
+    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({path.stat().st_size},) * 2)"
+    (result,) = json_lines(run("identify", demo.clip("cori"), "--json", "--gallery", path, first=limit))
+    assert result["speaker"] == "Cori"
+
+
 def test_voiceprints_of_older_weights_are_rebuilt_once(gallery):
     expected = gallery.identify(JOHN)
     execute(
@@ -102,7 +117,8 @@ def test_a_switch_that_fails_midway_changes_nothing(gallery):
     before = gallery.path.read_bytes()
     with pytest.raises(GalleryError, match="damaged"):
         gallery.switch_engine("gmm")
-    assert (gallery.path.read_bytes(), gallery.identify(JOHN).speaker) == (before, "john")
+    assert gallery.path.read_bytes() == before
+    assert gallery.identify(JOHN).speaker == "john"
 
 
 @pytest.mark.parametrize(
@@ -131,20 +147,17 @@ def test_a_file_that_cannot_be_used_is_explained_and_left_alone(family, spoil, a
 
 
 def test_eight_processes_enrol_while_a_server_identifies(family):
-    clips, probe = (
-        [demo.clip(name, number) for name in ("norman", "kristin") for number in (1, 2)],
-        wav_bytes(voice("john")),
-    )
+    clips = [demo.clip(name, number) for name in ("norman", "kristin") for number in (1, 2)]
+    probe = wav_bytes(voice("john"))
     with serving("--gallery", family) as server, httpx.Client(base_url=server.url, timeout=120) as client:
         client.headers["Authorization"] = f"Bearer {server.token}"
         lines = [[*HUBBUB, "enroll", f"new {n // 2}", clips[n % 4], "--gallery", family] for n in range(8)]
-        writers, answers = (
-            [subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for line in lines],
-            set(),
-        )
+        writers = [subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for line in lines]
+        answers = set()
         while any(writer.poll() is None for writer in writers):
             answers.add(client.post("/v1/identify", files={"file": probe}).json()["speaker"])
-        assert ([writer.returncode for writer in writers], answers) == ([0] * 8, {"john"})
+        assert [writer.returncode for writer in writers] == [0] * 8
+        assert answers == {"john"}
         assert [s["recordings"] for s in client.get("/v1/speakers").json()["speakers"]] == [1, 1, 1, 2, 2, 2, 2]
 
 

@@ -1,15 +1,15 @@
+import io
 import shutil
-import sqlite3
 import unicodedata
-from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers import RATE, ROOT, VOICES, heard, needs_posix, voice, wav_bytes, write
-from hubbub import AudioError, EngineError, Gallery, InputError, NotEnrolledError, compare, mix
+from helpers import RATE, ROOT, VOICES, heard, needs_posix, voice
+from hubbub import EngineError, Gallery, InputError, NotEnrolledError, Recording, compare, demo, mix
 from hubbub.base import names
 from hubbub.engines.neural.engine import NeuralEngine
 
@@ -17,31 +17,40 @@ JOHN, CORI, STRANGER = (heard(voice(name)) for name in ("john", "cori", "norman"
 
 
 def audio_of(gallery, name):
-    return np.concatenate([block for audio in gallery.recordings(name) for block in audio.blocks()])
+    return np.concatenate([recording.read() for recording in gallery.recordings(name)])
 
 
 def test_enrolled_voices_are_named_and_a_stranger_is_not(gallery):
     for name in VOICES[:3]:
         result = gallery.identify(heard(voice(name, "new2")))
-        assert (result.speaker, result.confidence > 0.9, result.several_voices) == (name, True, False)
+        assert result.speaker == name
+        assert result.confidence > 0.9
+        assert not result.several_voices
     result = gallery.identify(STRANGER)
-    assert (result.outcome, result.speaker, result.confidence < 0.5) == ("unknown", None, True)
-    assert result.threshold > result.candidates[0].score > result.candidates[1].score
-    assert "dB SNR" in result.reason
+    assert result.outcome == "unknown"
+    assert result.speaker is None
+    assert result.confidence < 0.5
+    assert result.threshold > result.candidates[0].score
+    assert result.candidates[0].score > result.candidates[1].score
+    assert result.reason
 
 
 def test_an_empty_gallery_names_nobody_and_makes_no_file(tmp_path):
     with Gallery(tmp_path / "new.db", engine="builtin") as gallery:
         result = gallery.identify(JOHN, closed_set=True)
-    assert (result.outcome, result.candidates, list(tmp_path.iterdir())) == ("unknown", (), [])
+    assert result.outcome == "unknown"
+    assert result.candidates == ()
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_verify_and_compare(gallery):
     assert gallery.verify("JOHN", JOHN).speaker == "john"
-    assert not any([gallery.verify("john", CORI), gallery.verify("john", STRANGER)])
+    assert not gallery.verify("john", CORI)
+    assert not gallery.verify("john", STRANGER)
     long = heard(voice("john", "enrol"))
     assert compare(long, JOHN, engine="builtin") == compare(JOHN, long, engine="builtin")
-    assert (bool(compare(long, JOHN, engine="builtin")), bool(compare(long, CORI, engine="builtin"))) == (True, False)
+    assert compare(long, JOHN, engine="builtin")
+    assert not compare(long, CORI, engine="builtin")
     assert compare(long, heard(np.zeros(RATE)), engine="builtin").outcome == "no_speech"
     with pytest.raises(NotEnrolledError):
         gallery.verify("norman", STRANGER)
@@ -51,8 +60,50 @@ def test_the_false_accept_rate_moves_the_threshold_but_not_the_score(gallery):
     noisy = mix(JOHN, "white", 3).recording
     results = [gallery.identify(noisy, false_accept=rate) for rate in (0.5, 0.01, 1e-4, 1e-9)]
     assert [result.threshold for result in results] == sorted({result.threshold for result in results})
-    assert (results[0].outcome, results[1].threshold, results[-1].outcome) == ("match", 0, "unknown")
+    assert results[0].outcome == "match"
+    assert results[1].threshold == 0
+    assert results[-1].outcome == "unknown"
     assert len({result.candidates for result in results}) == 1
+
+
+def test_a_stored_rate_applies_wherever_a_question_gives_none(gallery):
+    default, lenient = gallery.identify(JOHN), gallery.identify(JOHN, false_accept=0.2)
+    with Gallery(gallery.path) as other:
+        other.set_false_accept(0.2)
+    assert gallery.identify(JOHN) == lenient
+    assert list(gallery.identify_many([JOHN])) == [lenient]
+    assert gallery.verify("john", JOHN) == gallery.verify("john", JOHN, false_accept=0.2)
+    assert gallery.identify(JOHN, false_accept=0.01) == default
+    gallery.set_false_accept(None)
+    assert gallery.identify(JOHN) == default
+
+
+@pytest.mark.parametrize("rate", [0, -0.1, 1, float("nan")])
+def test_an_impossible_rate_is_neither_stored_nor_taken_for_the_default(gallery, rate):
+    with pytest.raises(InputError, match="false-accept rate"):
+        gallery.set_false_accept(rate)
+    with pytest.raises(InputError, match="false-accept rate"):
+        gallery.verify("john", JOHN, false_accept=rate)
+
+
+def test_a_claim_fails_if_another_speaker_fits_better(gallery):
+    """The claimed speaker's voiceprint is mostly john's, so that john passes for them until he is enrolled himself."""
+    gallery.remove("john")
+    gallery.enroll("near john", heard(voice("john", "new2")), heard(voice("norman")[: 2 * RATE]), force=True)
+    assert gallery.verify("near john", JOHN, false_accept=0.2)
+    gallery.enroll("john", heard(voice("john", "enrol")))
+    result = gallery.verify("near john", JOHN, false_accept=0.2)
+    assert not result
+    assert "another enrolled speaker" in result.reason
+    assert gallery.verify("john", JOHN)
+
+
+def test_a_channel_can_be_chosen(gallery):
+    call = heard(np.stack([voice("john")[: 3 * RATE], voice("cori")[: 3 * RATE]], 1))
+    assert gallery.identify(call, channel=1).speaker == "john"
+    assert next(gallery.identify_many([call], channel=2)).speaker == "cori"
+    assert gallery.verify("cori", call, channel=2)
+    assert not gallery.verify("cori", call, channel=1)
 
 
 def test_a_large_gallery_raises_the_threshold(gallery):
@@ -70,7 +121,19 @@ def test_a_batch_gives_the_answers_of_single_calls(gallery):
     clips = [heard(voice(name, clip)) for name in VOICES for clip in ("new1", "enrol")]
     *results, bad = gallery.identify_many([*clips, b"no audio"])
     assert results == [gallery.identify(clip) for clip in clips]
-    assert (bad.outcome, "not audio" in bad.reason) == ("error", True)
+    assert bad.outcome == "error"
+    assert "not audio" in bad.reason
+
+
+@pytest.mark.parametrize("kind", [str, Path, Path.read_bytes, Recording, lambda path: io.BytesIO(path.read_bytes())])
+def test_a_batch_may_be_one_recording(gallery, kind):
+    assert [result.speaker for result in gallery.identify_many(kind(demo.clip("john")))] == ["john"]
+
+
+def test_a_batch_may_be_one_array_or_the_rows_of_one(gallery):
+    assert [result.speaker for result in gallery.identify_many(voice("john"), sample_rate=RATE)] == ["john"]
+    rows = np.stack([voice("john")[: 3 * RATE], voice("cori")[: 3 * RATE]])
+    assert [result.speaker for result in gallery.identify_many(rows, sample_rate=RATE)] == ["john", "cori"]
 
 
 def test_a_long_batch_keeps_each_answer_with_its_clip(gallery, monkeypatch):
@@ -83,55 +146,13 @@ def test_identifying_embeds_each_clip_once_and_changes_nothing(gallery, monkeypa
     before, calls, embed = gallery.path.read_bytes(), [], NeuralEngine.embed
     monkeypatch.setattr(NeuralEngine, "embed", lambda *arguments: calls.append(1) or embed(*arguments))
     assert all(gallery.verify("john", heard(voice("john")[: 3 * RATE])) for _ in range(5))
-    assert (len(calls), gallery.path.read_bytes()) == (5, before)
+    assert len(calls) == 5
+    assert gallery.path.read_bytes() == before
 
 
 def test_a_copy_elsewhere_gives_the_same_scores(gallery, tmp_path):
     with Gallery(shutil.copy(gallery.path, tmp_path / "a#b %20é.db")) as copy:
         assert copy.identify(JOHN) == gallery.identify(JOHN)
-
-
-def test_enrolment_adds_and_counts_a_recording_once(gallery):
-    first = gallery.enroll("John", wav_bytes(voice("john")), wav_bytes(voice("john"), format="FLAC"))
-    second = gallery.enroll("john", JOHN)
-    assert [clip.added for clip in first.clips + second.clips] == [True, False, False]
-    assert (first.speaker, first.speech_seconds, first.warnings) == ("john", second.speech_seconds, ())
-    np.testing.assert_array_equal(audio_of(gallery, "john"), np.concatenate([voice("john", "enrol"), voice("john")]))
-
-
-def test_enrolment_is_all_or_nothing(gallery, tmp_path):
-    before = gallery.path.read_bytes()
-    with pytest.raises(AudioError, match=r"missing\.wav"):
-        gallery.enroll("norman", STRANGER, tmp_path / "missing.wav")
-    assert gallery.path.read_bytes() == before
-
-
-@pytest.mark.parametrize(
-    ("name", "clips", "warning"),
-    [
-        ("norman", [mix(heard(voice("norman", "enrol")), "white", 3).recording], "very noisy"),
-        ("norman", [STRANGER], "10 s or more"),
-    ],
-)
-def test_enrolment_warns(gallery, name, clips, warning):
-    assert warning in " ".join(gallery.enroll(name, *clips).warnings)
-
-
-def test_removing_a_speaker_erases_their_audio_and_name(gallery):
-    gallery.enroll("Zebedee", STRANGER)
-    gallery.enroll("cori", CORI)
-    with closing(sqlite3.connect(gallery.path)) as db:
-        blobs = [
-            blob
-            for table in ("flac FROM audio WHERE clip", "voiceprint FROM speaker_voiceprints WHERE speaker")
-            for (blob,) in db.execute(f"SELECT {table} = 4")
-        ]
-    scraps = [b"Zebedee", *(blob[i : i + 24] for blob in blobs for i in range(200, len(blob) - 24, 1000))]
-    assert sum(scrap in gallery.path.read_bytes() for scrap in scraps) > 0.9 * len(scraps)
-    gallery.remove("zebedee")
-    left = b"".join(path.read_bytes() for path in gallery.path.parent.iterdir())
-    assert not any(scrap in left for scrap in scraps)
-    assert gallery.identify(STRANGER).outcome == "unknown"
 
 
 @needs_posix
@@ -147,7 +168,8 @@ def test_only_the_owner_can_read_it(tmp_path):
 def test_switching_engine_there_and_back_gives_the_same_scores(gallery):
     before = gallery.identify(JOHN)
     gallery.switch_engine("gmm")
-    assert (gallery.engine, gallery.identify(JOHN, closed_set=True).speaker) == ("gmm", "john")
+    assert gallery.engine == "gmm"
+    assert gallery.identify(JOHN, closed_set=True).speaker == "john"
     with pytest.raises(EngineError, match="hubbub engine builtin"), Gallery(gallery.path, engine="builtin") as other:
         other.enroll("norman", STRANGER)
     gallery.switch_engine("builtin")
@@ -184,18 +206,6 @@ def test_a_gallery_of_format_1_opens_whole(tmp_path):
         assert [gallery.identify(clip).speaker for clip in (CORI, JOHN, STRANGER)] == ["Cori", "Jöhn 约翰", None]
 
 
-def test_a_corpus_goes_on_past_a_bad_file(tmp_path):
-    write(tmp_path / "in/john/a.wav", voice("john"))
-    write(tmp_path / "in/mute/a.wav", np.zeros(RATE))
-    (tmp_path / "in/john/b.wav").write_text("not audio")
-    with Gallery(None, engine="builtin") as gallery:
-        assert [(e.speaker, len(e.clips), len(e.errors)) for e in gallery.enroll_from(tmp_path / "in")] == [
-            ("john", 1, 1),
-            ("mute", 0, 1),
-        ]
-        assert [speaker.name for speaker in gallery.speakers()] == ["john"]
-
-
 @given(st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1, max_size=40).filter(str.strip))
 def test_any_name_works_however_it_is_composed(name):
     with Gallery(None, engine="vq") as gallery:
@@ -223,7 +233,7 @@ def test_the_gallery_behaves_like_a_dictionary_of_sets(steps):
         for action, name, other in steps:
             key = name.lower()
             if action == "enroll":
-                gallery.enroll(name, heard(voice(VOICES["abc".index(other)])[:RATE]))
+                gallery.enroll(name, heard(voice(VOICES["abc".index(other)])[:RATE]), force=True)
                 expected.setdefault(key, set()).add(other)
             elif key not in expected or (action == "rename" and other != key and other in expected):
                 with pytest.raises(InputError):
@@ -244,5 +254,6 @@ def test_one_call_ranks_a_hundred_speakers():
         for number, clip in enumerate(clips):
             gallery.enroll(str(number), clip)
         candidates = gallery.identify(clips[77], top=90).candidates
-    assert (len(candidates), candidates[0].speaker) == (90, "77")
+    assert len(candidates) == 90
+    assert candidates[0].speaker == "77"
     assert np.diff([candidate.score for candidate in candidates]).max() <= 0

@@ -42,8 +42,9 @@ class DerivedTables:
         self._database.execute(f"DELETE FROM fingerprints WHERE id NOT IN ({newest})", MOST_FINGERPRINTS)
         return self.register()
 
-    def drop_others(self) -> None:
-        self._database.execute("DELETE FROM fingerprints WHERE text != ?", self._fingerprint)
+    def keep_alone(self) -> None:
+        """Erase the rows of every other fingerprint."""
+        self._database.execute("DELETE FROM fingerprints WHERE id != ?", self.register())
 
     def all_speakers(self) -> list[int]:
         return [speaker for (speaker,) in self._database.execute("SELECT DISTINCT speaker FROM clips ORDER BY speaker")]

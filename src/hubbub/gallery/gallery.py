@@ -4,7 +4,9 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
+
+import numpy as np
 
 from hubbub.audio import Audio, Recording, Source
 from hubbub.base import names
@@ -199,7 +201,7 @@ class Gallery:
 
     def identify_many(
         self,
-        sources: Iterable[Source],
+        sources: Source | Iterable[Source],
         *,
         top: int = 3,
         closed_set: bool = False,
@@ -210,11 +212,9 @@ class Gallery:
     ) -> Iterator[Result]:
         """`identify` on every core, in order. A recording that cannot be read gets the outcome `error`."""
         _check_top(top)
-        if isinstance(sources, str | bytes | os.PathLike | Recording) or hasattr(sources, "read"):
-            sources = [sources]  # type: ignore[list-item]
         false_accept = self._rate(false_accept)
         question = partial(Recogniser.identify, top=top, closed_set=closed_set, false_accept=false_accept)
-        recordings = (Recording.of(source, sample_rate, channel) for source in sources)
+        recordings = (Recording.of(source, sample_rate, channel) for source in _each(sources))
         return answer_all(recordings, lambda: self.recogniser(word), question)
 
     def verify(
@@ -259,6 +259,14 @@ class Gallery:
         rate = self.false_accept if false_accept is None else false_accept
         check_false_accept(rate)
         return rate
+
+
+def _each(sources: Source | Iterable[Source]) -> Iterable[Source]:
+    """One recording is a batch of one, and not of its letters, bytes, lines or samples."""
+    is_one = isinstance(sources, str | bytes | os.PathLike) or hasattr(sources, "read")
+    if is_one or (isinstance(sources, np.ndarray) and sources.ndim == 1 and sources.dtype.kind in "fiu"):
+        return [cast(Source, sources)]
+    return cast(Iterable[Source], sources)
 
 
 def _check_top(top: int) -> None:

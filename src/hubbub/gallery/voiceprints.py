@@ -40,6 +40,7 @@ class VoiceprintCache:
 
         A new gallery keeps the engine of its first enrolment, so `to_enroll` tries a hub that has failed lately.
         """
+        writable = True
         with self._lock:
             while True:
                 with self._store.reading():
@@ -51,7 +52,10 @@ class VoiceprintCache:
                 self._recognisers, self._in_memory = {}, None
                 own = _own_calibration(engine, settings)
                 self._calibration = Calibration.from_json(own) if own else shipped(engine.family)
-                self._complete(engine, settings)
+                if not writable:
+                    self._in_memory = derive_in_memory(self._store, engine)
+                elif not (writable := self._store_missing(engine, settings)):
+                    continue  # a write that was rolled back has changed the revision
                 self._revision = revision
 
     def recogniser(self, word: str = "") -> Recogniser:
@@ -80,7 +84,7 @@ class VoiceprintCache:
         derive_missing(self._store, engine, on_progress)
         with self._store.writing(create=True):
             self._record(engine)
-            DerivedTables(self._store, engine).drop_others()
+            DerivedTables(self._store, engine).keep_alone()
             self._wanted = None
 
     def set_calibration(self, calibration: Calibration | None) -> None:
@@ -112,12 +116,15 @@ class VoiceprintCache:
         self._wanted = None
         return engine
 
-    def _complete(self, engine: Engine, settings: dict[str, str]) -> None:
-        """Make the voiceprints that are missing: some after a change of recordings, and all after a new release."""
+    def _store_missing(self, engine: Engine, settings: dict[str, str]) -> bool:
+        """Some voiceprints are missing after a change of recordings, and all after a new release.
+
+        False if the file cannot take them.
+        """
         tables = DerivedTables(self._store, engine)
         with self._store.reading():
             if not tables.speakers_without_voiceprints():
-                return
+                return True
             fingerprints = tables.fingerprints()
         try:
             if fingerprint_of(engine) not in fingerprints:
@@ -126,7 +133,8 @@ class VoiceprintCache:
                     tables.register()
             derive_missing(self._store, engine)
         except (ReadOnlyError, DiskFullError):
-            self._in_memory = derive_in_memory(self._store, engine)
+            return False
+        return True
 
 
 def _calibration_key(fingerprint: str) -> str:
