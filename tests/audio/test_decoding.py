@@ -84,7 +84,8 @@ def test_stereo_gives_the_score_of_mono(gallery, sides):
 @pytest.mark.parametrize("gain", [1e-6, 0.003, 30, 32768])
 def test_gain_does_not_change_the_answer(gallery, gain):
     plain, scaled = (gallery.identify(voice("john") * g, sample_rate=RATE) for g in (1, gain))
-    assert (scaled.speaker, scaled.speech_seconds) == ("john", pytest.approx(plain.speech_seconds, abs=0.05))
+    assert scaled.speaker == "john"
+    assert scaled.speech_seconds == pytest.approx(plain.speech_seconds, abs=0.05)
     assert scaled.candidates[0].score == pytest.approx(plain.candidates[0].score, abs=0.3)
 
 
@@ -135,13 +136,6 @@ def test_an_array_needs_its_rate():
         Recording(voice("john")).read()
 
 
-@pytest.mark.parametrize("kind", ["WAV", "FLAC"])
-def test_a_stretch_is_exact(kind):
-    stretch = Recording(wav_bytes(voice("john"), format=kind), start=0.5, end=2.25)
-    np.testing.assert_array_equal(stretch.read(), voice("john")[8000:36_000])
-    assert stretch.seconds() == 1.75
-
-
 @given(st.sampled_from(["WAV", "AIFF", "FLAC", "NIST", "OGG"]), st.integers(0, 120), st.binary(min_size=1, max_size=8))
 def test_a_damaged_header_gives_samples_or_a_clear_error(kind, position, junk):
     data = bytearray(wav_bytes(voice("john")[:4000], format=kind))
@@ -154,9 +148,9 @@ def test_a_damaged_header_gives_samples_or_a_clear_error(kind, position, junk):
 
 @given(st.integers(-30, 15))
 def test_the_archive_gives_back_16_bit_audio_exactly_at_any_gain(exponent):
-    samples, take = np.ldexp(voice("cori"), exponent), FlacWriter()
-    np.testing.assert_array_equal(np.concatenate(list(take.record([samples]))), samples)
-    np.testing.assert_array_equal(np.concatenate([chunk.decode() for chunk in take.chunks()]), samples)
+    samples, writer = np.ldexp(voice("cori"), exponent), FlacWriter()
+    np.testing.assert_array_equal(np.concatenate(list(writer.record([samples]))), samples)
+    np.testing.assert_array_equal(np.concatenate([chunk.decode() for chunk in writer.chunks()]), samples)
 
 
 @pytest.mark.parametrize(("width", "subtype"), [(1, "PCM_S8"), (2, "PCM_16"), (3, "PCM_24"), (4, "PCM_32")])

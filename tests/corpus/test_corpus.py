@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from helpers import needs_posix
 from hubbub import InputError
 from hubbub.base import names
 from hubbub.base.text import write_csv
@@ -59,6 +60,16 @@ def test_a_file_in_nobodys_folder_is_not_guessed_at(tmp_path, name):
         read_corpus(tree(tmp_path, name))
 
 
+@needs_posix
+def test_links_neither_drop_a_speaker_nor_lend_their_voice_to_another(tmp_path, caplog):
+    voices = tree(tmp_path, "voices/Ana/a.wav", "voices/Ben/b.wav", "elsewhere/c.wav") / "voices"
+    links = {"Alias": "Ben", "Ana/friend": "../Ben", "Ana/up": "..", "Ana/out": "../..", "Cy": "../elsewhere"}
+    for link, target in links.items():
+        (voices / link).symlink_to(target)
+    assert seen(voices) == [("Ana", "", "", "a.wav"), ("Ben", "", "", "b.wav"), ("Cy", "", "", "c.wav")]
+    assert "Alias is passed over" in caplog.text
+
+
 def test_an_empty_folder_is_an_error(tmp_path):
     with pytest.raises(InputError, match="no audio"):
         list(expand([tree(tmp_path, "notes.txt")]))
@@ -91,12 +102,17 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text, encoding):
     tree(tmp_path, "clips/é.wav")
     (tmp_path / "list.csv").write_bytes(text.encode(encoding))
     (entry,) = read_corpus(tmp_path / "list.csv")
-    assert (entry.speaker, entry.start, entry.end, entry.file.samefile(tmp_path / "clips/é.wav")) == (
-        "Zoë",
-        1.5,
-        90,
-        True,
-    )
+    assert entry == Entry("Zoë", entry.file, start=1.5, end=90)
+    assert entry.file.samefile(tmp_path / "clips/é.wav")
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"), [("2,,1.0", [2, 3, 1]), ("Left,B,", [1, 2, 3]), ("telephone,mic,", [3, 3, 3])]
+)
+def test_a_table_may_name_channels(tmp_path, cells, expected):
+    rows = [f"Ana,{number}.wav,{cell}" for number, cell in enumerate(cells.split(","))]
+    (tmp_path / "list.csv").write_text("\n".join(["speaker,file,Channel", *rows]))
+    assert [entry.recording.channel for entry in read_corpus(tmp_path / "list.csv", channel=3)] == expected
 
 
 @pytest.mark.parametrize(
@@ -109,6 +125,8 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text, encoding):
         (b"speaker,file,start (ms)\nAna,a.wav,5", "not in seconds"),
         (b'speaker,file,start\nAna,a.wav,"1,234"', "thousands or a decimal"),
         (b"speaker,file,start,end\nAna,a.wav,5,2", "not after the start"),
+        (b"speaker,file,channel\nAna,a.wav,0", "Write 1 for the first"),
+        (b"speaker,file,channel\nAna,a.wav,left\nBen,a.wav,rihgt", "line 3.*not the number of a channel"),
         (b"speaker,file,start\nAna,a.wav,soon", "not a time"),
         ("speaker,file\nZoë,a.wav".encode("cp1252"), "CSV UTF-8"),
     ],

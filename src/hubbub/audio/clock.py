@@ -4,15 +4,16 @@ from hubbub.audio.blocks import Notify
 from hubbub.base import limits
 from hubbub.base.units import Seconds
 
-JITTER_SECONDS = 0.1  # timestamps are rounded, and some are guessed; FFmpeg's own resampler allows as much
 RESTART_SECONDS = 1  # a step back by more than this is a joint, and not jitter
 
 
 class Clock:
     """No audio is ever dropped: a frame that would overlap the one before it follows that one."""
 
-    def __init__(self, origin: Seconds, declared_end: Seconds, notify: Notify) -> None:
-        self.origin = origin
+    def __init__(self, origin: Seconds, declared_end: Seconds, jitter: Seconds, notify: Notify) -> None:
+        """`declared_end` is 0 if the header does not give it. A gap within `jitter` is taken for rounding."""
+        self.declared_seconds = max(0, declared_end - origin)
+        self._origin, self._jitter = origin, jitter
         self.position: Seconds = 0
         """Where the audio so far ends."""
         self._latest = declared_end + RESTART_SECONDS if declared_end else float("inf")
@@ -35,18 +36,22 @@ class Clock:
         elif self._lost is not None and self.position:
             self._notify(f"it is damaged at {self.position:.1f} s; what cannot be decoded counts as silence")
         elif gap and self.position:
-            self._notify(
-                f"it has nothing from {self.position:.1f} to {self.position + gap:.1f} s; gaps count as silence"
-            )
+            span = f"from {self.position:.1f} to {self.position + gap:.1f} s"
+            self._notify(f"it has a gap or is damaged {span}; that counts as silence")
         self._lost = None
         self._silence_left -= gap
         self.position += gap + seconds
         return gap
 
+    def finish(self) -> None:
+        reached = self.position + max(0, -self._offset - self._origin)  # with the gaps that were left out
+        if reached < self.declared_seconds * 0.99 - 0.25:
+            self._notify(f"it is cut off: it ends at {reached:.1f} s of {self.declared_seconds:.1f} s")
+
     def _gap_before(self, timestamp: Seconds) -> Seconds:
         gap = timestamp + self._offset - self.position
         is_past_the_end = timestamp > self._latest
-        if gap < -RESTART_SECONDS or (gap > JITTER_SECONDS and is_past_the_end):
+        if gap < -RESTART_SECONDS or (gap > self._jitter and is_past_the_end):
             self._offset -= gap
             return 0
-        return gap if gap > (JITTER_SECONDS if self._lost is None else 0) else 0
+        return gap if gap > (self._jitter if self._lost is None else 0) else 0

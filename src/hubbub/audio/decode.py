@@ -67,7 +67,10 @@ def _decode_part(file: FileView, start: Seconds, notify: Notify) -> Iterator[Blo
 def _flaw_in_length(file: FileView, head: bytes, extent: headers.Extent | None) -> str | None:
     if head.startswith(b"OggS") and not headers.is_last_ogg_page_whole(file):
         return "it is cut off: its last Ogg page is incomplete"
-    if not extent or not extent.declared:
+    if not extent:
+        declared = headers.declared_size(head) or 0
+        return f"it is cut off: it has {file.size / declared:.0%} of its size" if file.size < declared else None
+    if not extent.declared:
         return None
     if extent.is_cut_off:
         return f"it is cut off: it holds {extent.present / extent.declared:.0%} of the audio that its header declares"

@@ -26,6 +26,8 @@ BARE_STREAMS = ("mp3", "aac", "ac3", "eac3", "dts", "loas", "amr", "wav")
 # In these, time starts at zero, and a player waits for sound that starts later. Others start at their first packet.
 ZERO_BASED = ("mov", "matroska")
 LATEST_START_SECONDS = 600  # a later one is the clock of the broadcast that the file was cut from
+JITTER_SECONDS = 0.1  # timestamps are rounded, and some are guessed; FFmpeg's own resampler allows as much
+FLAC_JITTER_SECONDS = 0.001
 LOUDEST_LOSSY_SAMPLE = 4  # a damaged frame can decode to any value
 
 
@@ -50,7 +52,11 @@ def _open(file: FileView, ignore_length: bool = False) -> Any:
     if ignore_length:
         options["ignore_length"] = "1"
     try:
-        return av.open(file.view(), "r", container_options=options)
+        container = av.open(file.view(), "r", container_options=options)
+        if container.format.name != "aac":
+            return container
+        container.close()  # its parser would hide where in the file each packet lies
+        return av.open(file.view(), "r", "aac", container_options={"fflags": "+noparse+nofillin"})
     except av.FFmpegError as error:
         raise AudioError("it is not audio in a known format, or its header is cut off") from error
 
@@ -68,11 +74,11 @@ class Track:
     """One audio stream of an open container."""
 
     def __init__(self, file: FileView, container: Any, index: int, notify: Notify) -> None:
-        self._container, self._stream, self._notify = container, container.streams[index], notify
+        self._container, self._stream = container, container.streams[index]
         self._format = container.format.name.partition(",")[0]
-        self._declared_end = self._exact_end(file)
-        self._clock = Clock(self._origin(), self._declared_end, notify)
-        self._good_bytes, self._good_seconds, self._last_size = 0, 0.0, 0
+        jitter = FLAC_JITTER_SECONDS if self._format == "flac" else JITTER_SECONDS
+        self._clock = Clock(self._origin(), self._exact_end(file), jitter, notify)
+        self._good_bytes, self._good_seconds, self._next_byte = 0, 0.0, 0
         for stream in container.streams:
             if stream.index != index:
                 stream.discard = av.stream.Discard.all
@@ -80,7 +86,7 @@ class Track:
             self._stream.codec_context.options = {"err_detect": "crccheck+explode"}
 
     def blocks(self, start: Seconds) -> Iterator[Block]:
-        check_size(limits.LOWEST_RATE, 1, self._declared_end - self._clock.origin)
+        check_size(limits.LOWEST_RATE, 1, self._clock.declared_seconds)
         frames = self._frames_from(start)
         if (first := next(frames, None)) is None:
             return
@@ -88,9 +94,7 @@ class Track:
             self._clock.position = min(start, first.time)
         skipped = self._clock.position
         yield from skip(self._as_blocks(chain([first], frames)), start - skipped)
-        declared = self._declared_end - self._clock.origin
-        if self._clock.position < declared * 0.99 - 0.25:
-            self._notify(f"it is cut off: it ends at {self._clock.position:.1f} s of {declared:.1f} s")
+        self._clock.finish()
 
     def _origin(self) -> Seconds:
         """The timestamp that a player shows as 0:00."""
@@ -115,9 +119,9 @@ class Track:
                 frames = packet.decode()
             except av.FFmpegError:
                 self._lose(packet.size)
-                continue
+                frames = []
             if self._format in BARE_STREAMS:
-                self._count(packet, frames)
+                self._count_bytes(packet, frames)
             yield from frames
 
     def _packets(self) -> Iterator[Any]:
@@ -135,18 +139,22 @@ class Track:
             except av.FFmpegError:
                 self._lose(0)
 
-    def _count(self, packet: Any, frames: list[Any]) -> None:
-        """Keeps the mean bit rate. The MP3 decoder passes over a run of zeros without an error."""
-        size = packet.size
-        if self._format == "mp3" and size > 2 * self._last_size:
-            if zeros := size - len(bytes(packet).lstrip(b"\0")):
-                self._lose(zeros)
-            size -= zeros
-        self._last_size = size
-        self._good_bytes += size
-        self._good_seconds += sum(frame.samples / frame.sample_rate for frame in frames)
+    def _count_bytes(self, packet: Any, frames: list[Any]) -> None:
+        """Some damage raises no error: the AAC demuxer looks for the next frame, and the MP3 decoder skips zeros."""
+        skipped = zeros = 0
+        if self._format == "aac" and packet.pos is not None:
+            skipped = packet.pos - self._next_byte if self._next_byte else 0
+            self._next_byte = packet.pos + packet.size
+        elif self._format == "mp3" and frames:
+            skipped = zeros = packet.size - len(bytes(packet).lstrip(b"\0"))
+        if skipped > 0:
+            self._lose(skipped)
+        if frames:
+            self._good_bytes += packet.size - zeros
+            self._good_seconds += sum(frame.samples / frame.sample_rate for frame in frames)
 
     def _lose(self, size: int) -> None:
+        """The length of what is lost follows from the mean bit rate so far."""
         self._clock.lose(size * self._good_seconds / self._good_bytes if self._good_bytes else 0)
 
     def _as_blocks(self, frames: Iterator[Any]) -> Iterator[Block]:

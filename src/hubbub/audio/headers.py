@@ -14,9 +14,15 @@ MOST_CHUNKS = 1000
 PLACEHOLDER_BYTES = range(0x7F00_0000, 0x8000_1000), range(0xFF00_0000, 1 << 32), range(1 << 62, 1 << 64)
 TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LIST")
 
+MATROSKA_SEGMENT = re.compile(rb"(?s)\x1a\x45\xdf\xa3.{1,100}?\x18\x53\x80\x67(?=[^\0])")
 ID3_TAG = re.compile(rb"ID3[\x02-\x04]\0[\0\x40\x80][\0-\x7f]{4}[A-Z]{3}")
 # By a file's first bytes, how another of its kind begins.
-BEGINNINGS = {b"OggS": re.compile(rb"OggS\0\x02\0{8}"), b"ID3": ID3_TAG, b"\xff": ID3_TAG}
+BEGINNINGS = {
+    b"fLaC": re.compile(rb"fLaC[\0\x80]\0\0\x22"),
+    b"OggS": re.compile(rb"OggS\0\x02\0{8}"),
+    b"ID3": ID3_TAG,
+    b"\xff": ID3_TAG,
+}
 SMALLEST_PART_BYTES = 300  # more than the first page of an Ogg stream, which those of its other tracks follow
 
 
@@ -66,20 +72,33 @@ class Extent:
 
 def joined_parts(file: FileView, head: bytes) -> list[FileView]:
     """The files that were joined end to end to make this one. FFmpeg stops or stumbles at most such joints."""
-    starts = [0, *(_wav_joints(file) if head.startswith(b"RIFF") else _joints(file, head))]
+    starts = [0, *_declared_joints(file, head), *_found_joints(file, head)]
     return [file.view(first, end) for first, end in zip(starts, [*starts[1:], file.size], strict=True)]
 
 
-def _wav_joints(file: FileView) -> Iterator[int]:
-    position = 0
-    while True:
-        position += 8 + int.from_bytes(file.read_at(position + 4, 4), "little")
-        if not re.match(rb"(?s)RIFF....WAVE", file.read_at(position, 12)):
-            return
+def _declared_joints(file: FileView, head: bytes) -> Iterator[int]:
+    """Where a file ends by its header, and another of its kind begins."""
+    position = declared_size(head)
+    while position and (following := file.read_at(position, HEAD_BYTES))[:4] == head[:4]:
         yield position
+        if not (size := declared_size(following)):
+            return
+        position += size
 
 
-def _joints(file: FileView, head: bytes) -> Iterator[int]:
+def declared_size(head: bytes) -> int | None:
+    """That of a whole WAV or Matroska file, in bytes."""
+    if head.startswith(b"RIFF") and head[8:12] == b"WAVE":
+        return 8 + int.from_bytes(head[4:8], "little")
+    if not (segment := MATROSKA_SEGMENT.match(head)):
+        return None
+    width = 9 - head[segment.end()].bit_length()  # of a number whose leading zeros tell its width (RFC 8794)
+    unknown = (1 << 7 * width) - 1
+    size = int.from_bytes(head[segment.end() :][:width]) & unknown
+    return None if size == unknown else segment.end() + width + size
+
+
+def _found_joints(file: FileView, head: bytes) -> Iterator[int]:
     beginning = next((pattern for magic, pattern in BEGINNINGS.items() if head.startswith(magic)), None)
     if beginning is None:
         return

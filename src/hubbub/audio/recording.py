@@ -139,7 +139,7 @@ class Recording:
 
     def _notify(self, flaw: str) -> None:
         """Only the first flaw of each kind is told, however often the recording is read."""
-        kind = re.sub(r"[\d.]+", "", flaw)
+        kind = re.sub(r"[\d.]+", "", flaw.partition(":")[0])
         if kind not in self._flaws_told:
             self._flaws_told.add(kind)
             log.warning("%s: %s.", self.label, flaw)
