@@ -7,7 +7,7 @@ import numpy as np
 import soxr
 
 from hubbub.base import limits
-from hubbub.base.units import RATE, Array, Seconds
+from hubbub.base.units import RATE, Array, Seconds, Span
 from hubbub.errors import AudioError
 
 Block = tuple[Array, int]
@@ -33,6 +33,22 @@ def skip(blocks: Iterable[Block], seconds: Seconds) -> Iterator[Block]:
         seconds = seconds - dropped / rate if dropped == len(samples) else 0
         if dropped < len(samples):
             yield samples[dropped:], rate
+
+
+def within_spans(blocks: Iterator[Array], spans: Iterable[Span], rate: int = RATE) -> Iterator[Array]:
+    """The samples that lie in any of the spans, each once. It reads no further than the last span's end."""
+    block, position = np.zeros(0, np.float32), 0  # of the block's first sample
+    for start, end in sorted(spans):
+        first, last = round(start * rate), round(end * rate)
+        while position < last:
+            if not len(block):
+                block = next(blocks, block)
+            if not len(block):
+                return
+            used, block = block[: last - position], block[last - position :]
+            if len(wanted := used[max(0, first - position) :]):
+                yield wanted
+            position += len(used)
 
 
 def silence(frames: int, channels: int, rate: int) -> Iterator[Block]:

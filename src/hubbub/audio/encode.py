@@ -11,13 +11,13 @@ from hubbub.base.outputs import replacing
 from hubbub.base.units import RATE, Array
 from hubbub.errors import InputError
 
-# Each with its finest encoding. Only lossless formats keep a mix's SNR exact.
+# Only lossless formats keep a mix's SNR exact.
 FORMATS = {".wav": ("WAV", "FLOAT"), ".flac": ("FLAC", "PCM_24"), ".aiff": ("AIFF", "PCM_24")}
 
 
 def encode(samples: Array, rate: int, suffix: str) -> bytes:
     """As exactly as the format allows."""
-    kind, subtype = _format(suffix)
+    kind, subtype = check_format(suffix)
     file = io.BytesIO()
     with _writer(file, rate, kind, subtype) as sound:
         sound.write(samples)
@@ -29,7 +29,7 @@ def encode(samples: Array, rate: int, suffix: str) -> bytes:
 
 def write_audio(path: Path, blocks: Iterable[Array], rate: int = RATE) -> None:
     """Mono blocks of any total length, in 16 bits, which every tool reads. The file appears only once it is whole."""
-    kind, _ = _format(path.suffix)
+    kind, _ = check_format(path.suffix)
     with replacing(path) as draft:
         draft.touch()  # for the system's own error, which libsndfile would hide
         try:
@@ -40,7 +40,8 @@ def write_audio(path: Path, blocks: Iterable[Array], rate: int = RATE) -> None:
             raise InputError(f"{path} cannot be written to its end", "Check that the disk has room") from error
 
 
-def _format(suffix: str) -> tuple[str, str]:
+def check_format(suffix: str) -> tuple[str, str]:
+    """The format that an extension stands for, and its finest encoding."""
     if suffix.lower() not in FORMATS:
         cause = f"Audio cannot be written as {suffix or 'a file with no extension'}"
         raise InputError(cause, "Use .wav, .flac or .aiff")

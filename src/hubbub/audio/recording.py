@@ -12,7 +12,7 @@ from typing import IO, Protocol, TypeAlias
 
 import numpy as np
 
-from hubbub.audio.blocks import BLOCK_FRAMES, Block, check_size, one_channel, skip, to_mono, to_rate
+from hubbub.audio.blocks import BLOCK_FRAMES, Block, check_size, one_channel, skip, to_mono, to_rate, within_spans
 from hubbub.audio.blocks import Converter as Converter
 from hubbub.audio.decode import decode, read_header
 from hubbub.audio.files import Pipe, is_pipe, opened
@@ -72,7 +72,7 @@ class Recording:
 
     def spans(self, spans: Iterable[Span]) -> "Excerpts":
         """These parts of it, joined in order of time. The times count from its own `start`."""
-        return Excerpts(self, tuple(sorted(spans)))
+        return Excerpts(self, tuple(spans))
 
     def read(self, rate: int = RATE) -> Array:
         """All of it at once, for work that cannot be done in blocks."""
@@ -179,28 +179,17 @@ class Audio(Protocol):
 
 @dataclass(frozen=True)
 class Excerpts:
-    """Parts of some audio, joined. Where two overlap, the samples that they share come once."""
+    """Parts of some audio, joined."""
 
     audio: Audio
     spans: tuple[Span, ...]
-    """In order of their starts."""
 
     @property
     def label(self) -> str:
         return self.audio.label
 
     def blocks(self) -> Iterator[Array]:
-        """In one pass over the audio, which stops at the end of the last part."""
-        blocks, block, position = self.audio.blocks(), np.zeros(0, np.float32), 0  # `position` is that of `block`
-        for start, end in self.spans:
-            first, last = round(start * RATE), round(end * RATE)
-            while position < last:
-                if not len(block) and not len(block := next(blocks, block)):
-                    return
-                used, block = block[: last - position], block[last - position :]
-                if len(wanted := used[max(0, first - position) :]):
-                    yield wanted
-                position += len(used)
+        return within_spans(self.audio.blocks(), self.spans)
 
 
 def first_seconds(recordings: Iterable[Audio], seconds: Seconds) -> Array:

@@ -70,20 +70,24 @@ def natural_order(path: Path | str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d{1,18})", str(path)))]
 
 
-def read_text(path: Path) -> str:
-    from charset_normalizer import from_path
-
+def read_text(path: Path, remedy: str = 'Save it as "CSV UTF-8"') -> str:
     try:
         if path.stat().st_size > limits.MOST_TABLE_BYTES:
             raise InputError(f"{path} is larger than the limit for tables, {limits.MOST_TABLE_BYTES >> 20} MB")
-        # A legacy code page cannot be told from its bytes, and a wrong guess would garble names.
-        text = from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=10).best()
+        return decode_text(path.read_bytes(), str(path), remedy)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
+
+
+def decode_text(data: bytes, name: str, remedy: str = "Save it as UTF-8") -> str:
+    """A legacy code page is refused: it cannot be told from its bytes, and a wrong guess would garble names."""
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(data, cp_isolation=["utf_8", "utf_16"], threshold=10).best()
     if text is None:
-        raise InputError(f"{path} is not text in the UTF-8 or UTF-16 encoding", 'Save it as "CSV UTF-8"')
+        raise InputError(f"{name} is not text in the UTF-8 or UTF-16 encoding", remedy)
     if "\0" in str(text):
-        raise InputError(f"{path} is not a text file", 'Save it as "CSV UTF-8"')
+        raise InputError(f"{name} is not a text file", remedy)
     return str(text)
 
 
