@@ -22,13 +22,16 @@ def test_a_first_session(tmp_path):
     assert "hubbub engine campplus" in run("enroll", "Jöhn", demo.FOLDER / "john/enrol.ogg", **options).stderr
     assert "already" in run("enroll", "JÖHN", demo.FOLDER / "john/enrol.ogg", **options).stderr
     (result,) = json_lines(run("identify", JOHN, "--json", **options))
-    assert (result["file"], result["outcome"], result["speaker"]) == (str(JOHN), "match", "Jöhn")
+    assert result["file"] == str(JOHN)
+    assert result["outcome"] == "match"
+    assert result["speaker"] == "Jöhn"
     assert {"confidence", "speech_seconds", "snr_db", "candidates"} < set(result)
-    assert re.search(r"unknown.*nearest: Jöhn -\d.*short", run("identify", STRANGER, **options).stdout)
+    table = run("identify", STRANGER, **options).stdout
+    assert re.search(r"unknown +\d\.\d s .*nearest: Jöhn -\d", table)  # with no confidence after "unknown"
     run("speakers", "rename", "jöhn", "Jack", **options)
-    assert [(s["speaker"], s["speech_seconds"] > 10) for s in json_lines(run("speakers", "--json", **options))] == [
-        ("Jack", True)
-    ]
+    (speaker,) = json_lines(run("speakers", "--json", **options))
+    assert speaker["speaker"] == "Jack"
+    assert speaker["speech_seconds"] > 10
     assert "--yes" in run("speakers", "remove", "Jack", status=2, **options).stderr
     run("speakers", "remove", "Jack", "--yes", **options)
     assert run("speakers", "--json", **options).stdout == ""
@@ -51,13 +54,11 @@ def test_a_batch_goes_on_past_a_bad_file(family, tmp_path):
         input=wav_bytes(voice("cori")),
     )
     a, b, c, piped = json_lines(done)
-    assert (a["speaker"], b["outcome"], b["candidates"], piped["speaker"], len(a["candidates"])) == (
-        "john",
-        "error",
-        [],
-        "cori",
-        1,
-    )
+    assert a["speaker"] == "john"
+    assert len(a["candidates"]) == 1
+    assert b["outcome"] == "error"
+    assert b["candidates"] == []
+    assert piped["speaker"] == "cori"
     assert c["several_voices"]
     assert re.search(r"b\.wav.*not audio[\s\S]*c\.FLAC.*hubbub timeline", done.stderr)
 
@@ -79,9 +80,12 @@ def test_names_stay_text_in_tables_and_spreadsheets(family, tmp_path):
     Gallery(family).rename("john", name)
     clip = write(tmp_path / ("@a.wav" if sys.platform == "win32" else "@\x1b[2J.wav"), voice("john"))
     table = run("identify", clip, "--gallery", family).stdout
-    assert (name in table, "\x1b" in table) == (True, False)
+    assert name in table
+    assert "\x1b" not in table
     (row,) = csv.DictReader(run("identify", clip.name, "--csv", "--gallery", family, cwd=tmp_path).stdout.splitlines())
-    assert (row["speaker"], row["file"][:2], float(row["score_3"]) < 0) == (f"'{name}", "'@", True)
+    assert row["speaker"] == f"'{name}"
+    assert row["file"].startswith("'@")
+    assert float(row["score_3"]) < 0
 
 
 @pytest.mark.parametrize(
@@ -99,6 +103,42 @@ def test_names_stay_text_in_tables_and_spreadsheets(family, tmp_path):
 def test_a_mistyped_gallery_is_an_error(tmp_path, command):
     assert "no gallery at" in run(*command, "--gallery", tmp_path / "typo.db", status=2).stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", [("compare", JOHN, JOHN), ("timeline", JOHN), ("noise", JOHN)])
+def test_the_environment_may_name_a_gallery_that_is_not_made_yet(tmp_path, command):
+    assert run(*command, env=os.environ | {"HUBBUB_GALLERY": str(tmp_path / "later.db")}).stdout
+    assert not (tmp_path / "later.db").exists()
+
+
+def test_choosing_an_engine_makes_an_empty_gallery(tmp_path):
+    gallery = ("--gallery", tmp_path / "new.db")
+    run("engine", "vq", *gallery)
+    run("enroll", "john", JOHN, *gallery)
+    assert run("engine", *gallery).stdout == "vq\n"
+
+
+def test_a_wrong_enrolment_is_refused_and_a_forced_one_can_be_repaired(family):
+    gallery = ("--gallery", family)
+    assert "--force" in run("enroll", "john", CORI, *gallery, status=2).stderr
+    run("enroll", "john", CORI, "--force", *gallery)
+    first, wrong = json_lines(run("speakers", "recordings", "john", "--json", *gallery))
+    assert "--yes" in run("speakers", "remove", "john", "--recording", wrong["id"], *gallery, status=2).stderr
+    run("speakers", "remove", "john", "--recording", wrong["id"], "--yes", *gallery)
+    run("enroll", "jack", JOHN, *gallery)
+    assert "different people" in run("speakers", "merge", "jack", "cori", *gallery, status=2).stderr
+    run("speakers", "merge", "jack", "john", *gallery)
+    rows = run("speakers", "recordings", "john", *gallery).stdout.splitlines()[2:]
+    assert [int(row.split()[0]) for row in rows] == [first["id"], wrong["id"] + 1]
+
+
+def test_a_stored_rate_serves_every_command(family):
+    gallery = ("--gallery", family)
+    assert run("false-accept", "0.2", *gallery).stdout == "0.2\n"
+    for command in (("identify", JOHN), ("verify", "john", JOHN), ("compare", JOHN, JOHN)):
+        assert json_lines(run(*command, "--json", *gallery))[0]["threshold"] < 0
+    assert "0.01" in run("false-accept", "5", *gallery, status=2).stderr
+    assert run("false-accept", "--reset", *gallery).stdout == "0.01\n"
 
 
 def test_the_gallery_option_may_precede_a_subcommand(family, tmp_path):
@@ -135,4 +175,5 @@ def test_identify_imports_only_what_it_uses(family, tmp_path):
 def test_a_missing_extra_gives_the_install_command():
     program = "import sys; sys.modules['fastapi'] = None; from hubbub.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", program, "serve"], capture_output=True, text=True)
-    assert (done.returncode, 'pip install ".[server]"' in done.stderr) == (2, True)
+    assert done.returncode == 2
+    assert 'pip install ".[server]"' in done.stderr

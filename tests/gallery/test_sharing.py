@@ -24,8 +24,13 @@ def query(path, statement):
 @pytest.fixture
 def described(monkeypatch):
     """The labels of the stored recordings that get analysed again."""
-    labels, original = [], deriving.speech_of_stored
-    monkeypatch.setattr(deriving, "speech_of_stored", lambda audio: labels.append(audio.label) or original(audio))
+    labels, original = [], deriving.utterance_of_stored
+
+    def describe(recording, engine):
+        labels.append(recording.label)
+        return original(recording, engine)
+
+    monkeypatch.setattr(deriving, "utterance_of_stored", describe)
     return labels
 
 

@@ -9,11 +9,11 @@ import typer
 from hubbub.cli.options import ENGINES, AsJson, Channel, Device, EngineName, GalleryPath, Word, open_gallery
 from hubbub.cli.output import complain, decibels, notice, print_json, print_table, progress, say
 from hubbub.errors import InputError
-from hubbub.results import Enrolment
 
 if TYPE_CHECKING:
     from hubbub.audio import Recording
     from hubbub.gallery import Gallery
+    from hubbub.results import Enrolment
 
 
 def enroll(
@@ -50,8 +50,8 @@ def enroll(
                 enrolments = opened.enroll_from(corpus, word=word, channel=channel, force=force, on_progress=advance)
         else:
             name = names.tidy(name or "")
-            sources = expand(files) if files else [_record(opened, name, device, word)]
-            enrolments = [opened.enroll(name, *sources, word=word, channel=channel, force=force)]
+            sources = expand(files) if files else [_record(opened, name, device, channel, word)]
+            enrolments = [opened.enroll(name, *sources, word=word, channel=None if record else channel, force=force)]
     show_enrolments(enrolments, as_json)
 
 
@@ -98,7 +98,7 @@ def advise(spec: str) -> None:
         notice(better)
 
 
-def show_enrolments(enrolments: Sequence[Enrolment], as_json: bool) -> None:
+def show_enrolments(enrolments: Sequence["Enrolment"], as_json: bool) -> None:
     """Exits with 2 if a recording was passed over."""
     done = [enrolment for enrolment in enrolments if enrolment.clips]
     if as_json:
@@ -117,7 +117,7 @@ def show_enrolments(enrolments: Sequence[Enrolment], as_json: bool) -> None:
         raise typer.Exit(2)
 
 
-def _row(enrolment: Enrolment) -> list[str]:
+def _row(enrolment: "Enrolment") -> list[str]:
     added = [clip for clip in enrolment.clips if clip.added]
     return [
         enrolment.speaker,
@@ -128,7 +128,7 @@ def _row(enrolment: Enrolment) -> list[str]:
     ]
 
 
-def _record(gallery: "Gallery", name: str, device: str | None, word: str | None) -> "Recording":
+def _record(gallery: "Gallery", name: str, device: str | None, channel: int | None, word: str | None) -> "Recording":
     from hubbub.audio.microphone import microphone_blocks
     from hubbub.gallery.microphone import record_enough
     from hubbub.gallery.notices import ENOUGH_SECONDS
@@ -137,4 +137,4 @@ def _record(gallery: "Gallery", name: str, device: str | None, word: str | None)
     wanted = 2 if word else 1.5 * ENOUGH_SECONDS
     notice(f"Recording {name}. {f'Say {word!r} a few times' if word else 'Talk as you usually do'}; Ctrl-C cancels.")
     with progress("Speech so far") as advance:
-        return record_enough(microphone_blocks(device), wanted, advance)
+        return record_enough(microphone_blocks(device, channel), wanted, advance)

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from hubbub.audio import Audio
-from hubbub.base.units import Array
+from hubbub.base.units import Array, Seconds
 from hubbub.engines import Engine
-from hubbub.engines.utterance import Utterance
+from hubbub.engines.utterance import Utterance, describe
 from hubbub.errors import AudioError
 from hubbub.gallery.flac import FlacWriter, Spool
-from hubbub.recognition.voiceprints import Description, describe_clip, describe_utterance
-from hubbub.speech.pieces import Speech, find_speech
+from hubbub.speech.pieces import find_speech
 
 LEAST_SECONDS = 0.05  # of speech, under which all that is audible in a stored recording is taken for speech
 
@@ -21,8 +20,12 @@ class PreparedClip:
     word: str
     flac: FlacWriter
     utterance: Utterance
-    descriptions: list[Description]  # one for each band
+    """Of exactly the audio in `flac`, so that a rebuild gives the same voiceprints."""
     left_out: str | None = None
+
+    @property
+    def speech_seconds(self) -> Seconds:
+        return self.utterance.quality.speech_seconds
 
     def blocks(self) -> Iterator[Array]:
         return self.flac.blocks()
@@ -32,25 +35,23 @@ def prepare_clip(engine: Engine, audio: Audio, word: str, spool: Spool, force: b
     """An AudioError if the recording cannot serve as an enrolment."""
     flac = FlacWriter(spool)
     speech = find_speech(flac.record(audio.blocks()))
-    utterance = Utterance.of(speech, engine).with_narrow(engine)
+    utterance = Utterance.of(speech, engine)
     _check_speech(audio.label, utterance)
-    return PreparedClip(audio.label, word, flac, utterance, describe_utterance(utterance, engine, word))
+    return PreparedClip(audio.label, word, flac, utterance.with_narrow(engine))
 
 
 def prepare_stored(engine: Engine, audio: Audio, word: str, spool: Spool) -> PreparedClip:
     """The same for a recording that some gallery has accepted already, which is taken whole."""
     flac = FlacWriter(spool)
-    speech = speech_of_stored(audio, flac.record(audio.blocks()))
-    utterance = Utterance.of(speech, engine).with_narrow(engine)
-    return PreparedClip(audio.label, word, flac, utterance, describe_clip(speech, engine, word))
+    return PreparedClip(audio.label, word, flac, utterance_of_stored(audio, engine, flac.record(audio.blocks())))
 
 
-def speech_of_stored(audio: Audio, blocks: Iterable[Array] | None = None) -> Speech:
-    """A recording that was once accepted always counts, even if a later release finds no speech in it."""
+def utterance_of_stored(audio: Audio, engine: Engine, blocks: Iterable[Array] | None = None) -> Utterance:
+    """A recording that was once accepted always counts, even if this engine or release would refuse it."""
     speech = find_speech(blocks or audio.blocks())
     if speech.quality.speech_seconds < LEAST_SECONDS:
-        return find_speech(audio.blocks(), assume_speech=True)
-    return speech
+        speech = find_speech(audio.blocks(), assume_speech=True)
+    return Utterance.described(describe(speech, engine), speech).with_narrow(engine)
 
 
 def _check_speech(label: str, utterance: Utterance) -> None:

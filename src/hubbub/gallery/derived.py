@@ -1,7 +1,8 @@
 """The tables of what engines have made of a gallery's audio. Each release keeps its own rows, under its fingerprint."""
 
+import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from hubbub.recognition.voiceprints import Description, Voiceprint, VoiceprintSt
 from hubbub.speech.profile import PROFILE_SIZE, Profile
 
 MOST_FINGERPRINTS = 2
+ROWS_PER_BATCH = 128
 
 
 def fingerprint_of(engine: Engine) -> str:
@@ -87,48 +89,42 @@ class DerivedTables:
         """By band, the voiceprints of all who have one for the word."""
         if not (fingerprint := self._id()):
             return {}
-        chosen = "FROM speaker_voiceprints WHERE fingerprint = ?1 AND word = ?2"
-        bands = self._database.execute(
-            f"SELECT band, shape {chosen} AND speaker = (SELECT speaker {chosen} LIMIT 1) ORDER BY rowid",
-            fingerprint,
-            word,
-        )
-        return {band: self._stack(fingerprint, word, band, shape) for band, shape in bands.fetchall()}
+        source = "FROM speaker_voiceprints JOIN speakers ON speaker = id WHERE fingerprint = ? AND word = ?"
+        if not (first := self._database.execute(f"SELECT bands, shape {source} LIMIT 1", fingerprint, word).fetchone()):
+            return {}
+        query = f"SELECT name, CAST(voiceprint AS BLOB), CAST(profile AS BLOB) {source} ORDER BY speaker"
+        return self._stacked(self._database.execute(query, fingerprint, word), first[0].split(), first[1].split())
 
-    def add_voiceprints(self, speaker: int, items: Iterable[Voiceprint]) -> None:
-        fingerprint = self.register()
-        rows = (
-            (
-                speaker,
-                fingerprint,
-                word,
-                band,
-                " ".join(map(str, values.shape)),
-                _blob(values),
-                _blob(profile.to_array()),
-            )
-            for word, values, profile, band in items
-        )
-        self._database.execute_many("INSERT OR IGNORE INTO speaker_voiceprints VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+    def add_voiceprints(self, speaker: int, items: Sequence[Voiceprint]) -> None:
+        """All the bands of a word share a row, as a large gallery opens in a time that goes by its rows."""
+        for word in dict.fromkeys(item.word for item in items):
+            own = [item for item in items if item.word == word]
+            bands = " ".join(item.band for item in own)
+            shape = " ".join(map(str, own[0].values.shape))
+            values = np.stack([item.values for item in own])
+            profiles = Profile.stack(item.profile for item in own).to_array()
+            row = speaker, self.register(), word, bands, shape, _blob(values), _blob(profiles)
+            self._database.execute("INSERT OR IGNORE INTO speaker_voiceprints VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
     def _id(self) -> int | None:
         return self.fingerprints().get(self._fingerprint)
 
-    def _stack(self, fingerprint: int, word: str, band: str, shape: str) -> VoiceprintStack:
-        rows = self._database.execute(
-            "SELECT name, CAST(voiceprint AS BLOB), CAST(profile AS BLOB) FROM speaker_voiceprints"
-            " JOIN speakers ON speaker = id WHERE fingerprint = ? AND word = ? AND band = ? ORDER BY speaker",
-            fingerprint,
-            word,
-            band,
-        )
-        names, values, profiles = [], bytearray(), bytearray()
-        for name, voiceprint, profile in rows:
-            names.append(name)
-            values += voiceprint
-            profiles += profile
-        stacked = Profile.from_array(self._array(profiles, len(names), PROFILE_SIZE))
-        return VoiceprintStack(names, self._array(values, len(names), *shape.split()), stacked)
+    def _stacked(self, rows: sqlite3.Cursor, bands: list[str], shape: list[str]) -> dict[str, VoiceprintStack]:
+        """Each band's values are made contiguous, as a search is quicker so."""
+        names: list[str] = []
+        values, profiles = [bytearray() for _ in bands], bytearray()
+        while batch := rows.fetchmany(ROWS_PER_BATCH):
+            some_names, some_values, some_profiles = zip(*batch, strict=True)
+            names += some_names
+            profiles += b"".join(some_profiles)
+            by_band = self._array(b"".join(some_values), len(batch), len(bands), *shape)
+            for column, own in enumerate(values):
+                own += by_band[:, column].tobytes()
+        by_band = self._array(profiles, len(names), len(bands), PROFILE_SIZE)
+        return {
+            band: VoiceprintStack(names, self._array(own, len(names), *shape), Profile.from_array(by_band[:, column]))
+            for column, (band, own) in enumerate(zip(bands, values, strict=True))
+        }
 
     def _array(self, blob: bytes | bytearray, *shape: int | str) -> Array:
         try:

@@ -7,10 +7,10 @@ from hubbub.base.parallel import in_parallel
 from hubbub.base.progress import Progress
 from hubbub.engines import Engine
 from hubbub.errors import NotEnrolledError
-from hubbub.gallery.clips import speech_of_stored
+from hubbub.gallery.clips import utterance_of_stored
 from hubbub.gallery.derived import DerivedTables
 from hubbub.gallery.store import Store, StoredRecording
-from hubbub.recognition.voiceprints import Description, Voiceprint, describe_clip, train_voiceprints
+from hubbub.recognition.voiceprints import Description, Voiceprint, describe_utterance, train_voiceprints
 
 SPEAKERS_PER_COMMIT = 64
 
@@ -61,7 +61,7 @@ def _derive(store: Store, engine: Engine, speaker: int) -> Derived | None:
         return None
     try:
         new = {
-            recording.id: describe_clip(speech_of_stored(recording), engine, recording.word)
+            recording.id: describe_utterance(utterance_of_stored(recording, engine), engine, recording.word)
             for recording in recordings
             if recording.id not in known
         }

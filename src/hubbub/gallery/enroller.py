@@ -3,18 +3,21 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from hubbub.base.progress import Progress
 from hubbub.engines import Engine
+from hubbub.engines.utterance import Utterance
 from hubbub.gallery.clips import PreparedClip, prepare_clip, prepare_stored
 from hubbub.gallery.derived import DerivedTables
 from hubbub.gallery.enrolment import PreparedEnrolment, Request, prepare
 from hubbub.gallery.errors import DifferentVoiceError
-from hubbub.gallery.notices import warnings_for
+from hubbub.gallery.notices import LOOKALIKE_RATE, warnings_for
 from hubbub.gallery.other_voices import MOST_COMPARED, holds_most, unlike_each_other, unlike_the_enrolled
 from hubbub.gallery.store import Store, StoredRecording
 from hubbub.gallery.voiceprints import VoiceprintCache
+from hubbub.recognition.voiceprints import describe_utterance
 from hubbub.results import ClipReport, Enrolment
 
 CLIPS_PER_COMMIT = 128
@@ -34,7 +37,7 @@ class Enroller:
     cache: VoiceprintCache
     force: bool
     importing: bool = False
-    """The recordings come from a gallery, which has judged each of them and found them to be of one voice."""
+    """The recordings are those of an enrolled speaker: each is taken whole, and they are judged together."""
 
     def enroll_one(self, request: Request) -> Enrolment:
         """All of the recordings, or none and an error."""
@@ -79,7 +82,7 @@ class Enroller:
     def _refuse_other_voices(self, engine: Engine, enrolment: PreparedEnrolment) -> None:
         others, name = self._other_voices(engine, enrolment), enrolment.name
         if not self.importing:
-            cause = f"sounds like someone other than the {name} of the other recordings"
+            cause = f"sounds like a different person from {name}'s other recordings"
             enrolment.errors += [DifferentVoiceError(f"{clip.label} {cause}", FORCE) for clip in others]
             enrolment.clips = [clip for clip in enrolment.clips if clip not in others]
         elif holds_most(others, enrolment.clips):
@@ -98,7 +101,15 @@ class Enroller:
             return [] if self.importing else unlike_each_other(engine, enrolment.clips)
         digests = {recording.digest for recording in recordings}
         clips = [clip for clip in enrolment.clips if clip.flac.digest not in digests]
-        return unlike_the_enrolled(engine, clips, recordings, list(described.values()))
+        descriptions = list(chain.from_iterable(described.values()))
+        fits_another = partial(self._fits_another, engine, recordings[0].speaker)
+        return unlike_the_enrolled(engine, clips, recordings, descriptions, fits_another)
+
+    def _fits_another(self, engine: Engine, name: str, utterance: Utterance) -> bool:
+        recogniser = self.cache.recogniser()
+        if recogniser.engine is not engine or self.importing:
+            return False
+        return recogniser.identify(utterance, false_accept=LOOKALIKE_RATE).speaker not in (None, name)
 
     def _save_all(self, engine: Engine, enrolments: Sequence[PreparedEnrolment]) -> list[Saved] | None:
         """None if the gallery has been switched to another engine meanwhile."""
@@ -123,7 +134,8 @@ class Enroller:
         seconds, speech_seconds = round(flac.seconds, 2), round(quality.speech_seconds, 2)
         recording = self.store.add_recording(speaker, clip.word, flac.digest, seconds, speech_seconds, flac.chunks())
         if recording is not None:
-            DerivedTables(self.store, engine).add_descriptions(recording, clip.descriptions)
+            descriptions = describe_utterance(clip.utterance, engine, clip.word)
+            DerivedTables(self.store, engine).add_descriptions(recording, descriptions)
         return ClipReport(clip.label, seconds, speech_seconds, round(quality.snr_db or 0, 1), recording is not None)
 
 

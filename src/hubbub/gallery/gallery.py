@@ -117,7 +117,7 @@ class Gallery:
         if name == into:
             raise InputError(f"{name} cannot be merged with themselves", "Give two different speakers")
         if not force:
-            Enroller(self._store, self._voiceprints, force).check_merge(self.recordings(name), into)
+            Enroller(self._store, self._voiceprints, force, importing=True).check_merge(self.recordings(name), into)
         with self._store.writing():
             self._store.merge(self._store.speaker(name)[0], self._store.speaker(into)[0])
 
@@ -158,10 +158,8 @@ class Gallery:
         from hubbub.corpus import read_corpus
 
         requests: dict[str, list[tuple[Audio, str]]] = {}
-        for entry in read_corpus(corpus):
-            requests.setdefault(entry.speaker, []).append(
-                (Recording.of(entry.recording, channel=channel), entry.word or names.word_key(word))
-            )
+        for entry in read_corpus(corpus, channel):
+            requests.setdefault(entry.speaker, []).append((entry.recording, entry.word or names.word_key(word)))
         return Enroller(self._store, self._voiceprints, force).enroll_many(list(requests.items()), on_progress)
 
     def export_speakers(self, path: str | os.PathLike[str], only: Sequence[str] = ()) -> list[str]:

@@ -4,89 +4,94 @@ The same person in another room, on the telephone or on another day is often `un
 gallery gains most from. So the evidence must speak against the clip; a lack of evidence for it is not enough.
 """
 
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from hubbub.audio import Audio
 from hubbub.engines import Engine, separator_for
 from hubbub.engines.neural.backend import unit
-from hubbub.gallery.clips import PreparedClip, prepare_stored, speech_of_stored
-from hubbub.gallery.flac import Spool
+from hubbub.engines.utterance import Utterance
+from hubbub.gallery.clips import PreparedClip, utterance_of_stored
 from hubbub.recognition.decision import shipped
 from hubbub.recognition.recogniser import Recogniser
-from hubbub.recognition.voiceprints import Description, describe_clip, train_voiceprints
+from hubbub.recognition.voiceprints import WIDE, Description, describe_utterance, train_voiceprints
 
 LEAST_TO_JUDGE = 1.5  # seconds of speech, on each side
 MOST_COMPARED = 8  # recordings of a speaker, where their audio must be analysed again
-DIFFERENT = 0.02  # the confidence under which a clip is someone else's
-
-
-class KnownVoice:
-    """One speaker's clips, as described by an engine that can tell two voices apart."""
-
-    def __init__(self, separator: Engine, clips: Sequence[Sequence[Description]]) -> None:
-        voiceprints = train_voiceprints(separator, list(chain.from_iterable(clips)))
-        self._recogniser = Recogniser.of(separator, shipped(separator.family), {"": voiceprints})
-        self._seconds = sum(bands[0].profile.seconds for bands in clips)
-
-    def confidence(self, clip: PreparedClip) -> float | None:
-        """That the clip is of this voice; None if either has too little speech to tell."""
-        if min(self._seconds, clip.utterance.quality.speech_seconds) < LEAST_TO_JUDGE:
-            return None
-        return self._recogniser.verify(0, clip.utterance).confidence
-
-    def differs(self, clip: PreparedClip) -> bool:
-        confidence = self.confidence(clip)
-        return confidence is not None and confidence < DIFFERENT
+DIFFERENT, ALIKE = 0.02, 0.5  # confidences that a clip is of the speaker's voice
 
 
 def unlike_each_other(engine: Engine, clips: Sequence[PreparedClip]) -> list[PreparedClip]:
-    """Those of a new speaker's clips that are clearly not of the voice that most of them hold."""
-    clips = _long_enough(clips)
-    if len(clips) < 2:
+    """Those of a new speaker's clips that are clearly not of the voice that has most of their speech."""
+    if len(clips := _long_enough(clips)) < 2:
         return []
     separator = separator_for(engine)
-    judged = _described_by(separator, engine, clips)
-    sums = np.array([clip.descriptions[0].rows.sum(0) for clip in judged])  # as long as their seconds of speech
-    typical = judged[int(np.argmax(unit(sums) @ sums.sum(0)))]
-    first_guess = KnownVoice(separator, [typical.descriptions])
-    alike = {clip for clip in judged if clip is typical or not first_guess.differs(clip)}
-    voice = KnownVoice(separator, [clip.descriptions for clip in judged if clip in alike])
-    return [clip for clip, own in zip(clips, judged, strict=True) if own not in alike and voice.differs(own)]
+    utterances = _as_described_by(separator, engine, clips)
+    sums = np.array(
+        [np.sum(utterance.description, 0) for utterance in utterances.values()]
+    )  # each as long as its speech
+    typical = utterances.pop(clips[np.argmax(unit(sums) @ sums.sum(0))])
+    confidences = _confidences(separator, describe_utterance(typical, separator), utterances)
+    return [clip for clip, confidence in confidences.items() if confidence < DIFFERENT]
 
 
 def unlike_the_enrolled(
-    engine: Engine, clips: Sequence[PreparedClip], recordings: Sequence[Audio], described: Sequence[list[Description]]
+    engine: Engine,
+    clips: Sequence[PreparedClip],
+    recordings: Sequence[Audio],
+    described: Sequence[Description],
+    fits_another: Callable[[Utterance], bool],
 ) -> list[PreparedClip]:
-    """Those of the clips that are clearly not of the voice in a speaker's recordings, `described` by the engine."""
-    clips = _long_enough(clips)
-    if not clips:
+    """Those of the clips that are clearly not of the voice in a speaker's recordings, as `described` by the engine.
+
+    A doubtful clip counts too if it `fits_another` speaker, as the voices of one household may be alike.
+    """
+    if not (clips := _long_enough(clips)):
         return []
     separator = separator_for(engine)
     if separator is not engine or not described:
-        described = [describe_clip(speech_of_stored(audio), separator) for audio in recordings[:MOST_COMPARED]]
-    voice = KnownVoice(separator, described)
-    judged = _described_by(separator, engine, clips)
-    return [clip for clip, own in zip(clips, judged, strict=True) if voice.differs(own)]
+        earlier = [utterance_of_stored(recording, separator) for recording in recordings[:MOST_COMPARED]]
+        described = [band for utterance in earlier for band in describe_utterance(utterance, separator)]
+    if sum(item.profile.seconds for item in described if item.band == WIDE) < LEAST_TO_JUDGE:
+        return []
+    confidences = _confidences(separator, described, _as_described_by(separator, engine, clips))
+    return [
+        clip
+        for clip, confidence in confidences.items()
+        if confidence < DIFFERENT or (confidence < ALIKE and fits_another(clip.utterance))
+    ]
 
 
 def holds_most(some: Sequence[PreparedClip], clips: Sequence[PreparedClip]) -> bool:
     """Whether some of the clips hold most of the speech that can be judged."""
-    return 2 * _speech_seconds(some) > _speech_seconds(_long_enough(clips))
+    return 2 * sum(clip.speech_seconds for clip in some) > sum(clip.speech_seconds for clip in _long_enough(clips))
 
 
-def _speech_seconds(clips: Sequence[PreparedClip]) -> float:
-    return sum(clip.utterance.quality.speech_seconds for clip in clips)
+def _confidences(
+    separator: Engine, known: Sequence[Description], utterances: dict[PreparedClip, Utterance]
+) -> dict[PreparedClip, float]:
+    """That each clip is of the known voice. Those that plainly are can vouch for others from the same room or line."""
+    confidences = _verified(separator, known, utterances)
+    alike = [utterance for clip, utterance in utterances.items() if confidences[clip] >= ALIKE]
+    doubtful = {clip: utterance for clip, utterance in utterances.items() if confidences[clip] < ALIKE}
+    if not (alike and doubtful):
+        return confidences
+    vouching = [band for utterance in alike for band in describe_utterance(utterance, separator)]
+    return confidences | _verified(separator, [*known, *vouching], doubtful)
+
+
+def _verified(
+    separator: Engine, known: Sequence[Description], utterances: dict[PreparedClip, Utterance]
+) -> dict[PreparedClip, float]:
+    """By the shipped calibration and against this voice alone, so that the lab and every gallery judge alike."""
+    recogniser = Recogniser.of(separator, shipped(separator.family), {"": train_voiceprints(separator, known)})
+    return {clip: recogniser.verify(0, utterance).confidence or 0 for clip, utterance in utterances.items()}
 
 
 def _long_enough(clips: Sequence[PreparedClip]) -> list[PreparedClip]:
-    return [clip for clip in clips if clip.utterance.quality.speech_seconds >= LEAST_TO_JUDGE]
+    return [clip for clip in clips if clip.speech_seconds >= LEAST_TO_JUDGE]
 
 
-def _described_by(separator: Engine, engine: Engine, clips: list[PreparedClip]) -> list[PreparedClip]:
-    if separator is engine:
-        return clips
-    spool = Spool()
-    return [prepare_stored(separator, clip, "", spool) for clip in clips]
+def _as_described_by(separator: Engine, engine: Engine, clips: Sequence[PreparedClip]) -> dict[PreparedClip, Utterance]:
+    return {clip: clip.utterance if separator is engine else utterance_of_stored(clip, separator) for clip in clips}

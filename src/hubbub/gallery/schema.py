@@ -35,9 +35,9 @@ ADDED_TABLES = (
         PRIMARY KEY (clip, fingerprint, band))""",
     """CREATE TABLE IF NOT EXISTS speaker_voiceprints (
         speaker INTEGER NOT NULL REFERENCES speakers ON DELETE CASCADE,
-        fingerprint INTEGER NOT NULL REFERENCES fingerprints ON DELETE CASCADE, word TEXT NOT NULL, band TEXT NOT NULL,
-        shape TEXT NOT NULL, voiceprint BLOB NOT NULL, profile BLOB NOT NULL,
-        PRIMARY KEY (speaker, fingerprint, word, band))""",
+        fingerprint INTEGER NOT NULL REFERENCES fingerprints ON DELETE CASCADE, word TEXT NOT NULL,
+        bands TEXT NOT NULL, shape TEXT NOT NULL, voiceprint BLOB NOT NULL, profile BLOB NOT NULL,
+        PRIMARY KEY (speaker, fingerprint, word))""",
     """CREATE TRIGGER IF NOT EXISTS clip_added AFTER INSERT ON clips
         BEGIN DELETE FROM speaker_voiceprints WHERE speaker = new.speaker; END""",
     """CREATE TRIGGER IF NOT EXISTS clip_removed AFTER DELETE ON clips
