@@ -17,8 +17,8 @@ settings.load_profile("quick")
 def _isolated(tmp_path_factory):
     """No test reaches the model hub, a browser, or the user's own gallery and cache."""
     home = tmp_path_factory.mktemp("home")
-    os.environ.pop("HUBBUB_TOKEN", None)
-    os.environ.pop("HUBBUB_GALLERY", None)
+    for variable in ("HUBBUB_TOKEN", "HUBBUB_GALLERY", "HUBBUB_WEBHOOK"):
+        os.environ.pop(variable, None)
     os.environ |= {"HF_HUB_OFFLINE": "1", "HUBBUB_CACHE": str(home / "cache"), "BROWSER": "true"}
     os.environ |= dict.fromkeys(("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(home / "data"))
 

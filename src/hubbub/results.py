@@ -28,8 +28,8 @@ class VoiceHeard:
     speaker: str | None
     """None for a voice that is not enrolled."""
     seconds: Seconds
-    start: Seconds
-    """When it is first heard."""
+    start: Seconds | None
+    """When it is first heard, where the voices had to be told apart."""
     confidence: float | None = None
 
 

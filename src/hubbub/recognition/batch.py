@@ -1,36 +1,23 @@
 """From recordings to results: one, or a batch."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import TypeVar
 
-from hubbub.audio import Recording
+from hubbub.audio import Audio, Recording
 from hubbub.base.parallel import WORKERS, in_parallel
 from hubbub.engines import Engine
 from hubbub.engines.utterance import Utterance
 from hubbub.errors import AudioError
+from hubbub.recognition.analysis import Analysis
 from hubbub.recognition.recogniser import Recogniser
-from hubbub.recognition.several_voices import has_several_voices
 from hubbub.results import Outcome, Result
 from hubbub.speech.pieces import Speech, find_speech
 
+Item = TypeVar("Item")
+
 GROUP = 12  # recordings, and pieces of speech, that go through each step together
-
-
-class Analysis(NamedTuple):
-    file: str
-    voice: Utterance
-    several_voices: bool
-
-    @staticmethod
-    def of(recording: Recording, engine: Engine, speech: Speech | None = None) -> "Analysis":
-        speech = speech or find_speech(recording.blocks())
-        voice = Utterance.of(speech, engine)
-        return Analysis(recording.label, voice, has_several_voices(engine, speech, voice))
-
-    def answer(self, question: Callable[[Utterance], Result]) -> Result:
-        return replace(question(self.voice), file=self.file, several_voices=self.several_voices)
 
 
 def answer_all(
@@ -42,18 +29,22 @@ def answer_all(
 
     def answer_group(group: list[Recording]) -> list[Result]:
         current = recogniser()
-        heard = [
-            Result(recording.label, Outcome.ERROR, reason=str(speech))
-            if isinstance(speech, AudioError)
-            else Analysis.of(recording, current.engine, speech)
-            for recording, speech in zip(group, _speech_in(group), strict=True)
-        ]
-        return [h if isinstance(h, Result) else h.answer(lambda voice: question(current, voice)) for h in heard]
+        analyses = [_analysed(*pair, current.engine) for pair in zip(group, speech_in(group), strict=True)]
+        return [own if isinstance(own, Result) else own.answer(partial(question, current)) for own in analyses]
 
-    return chain.from_iterable(in_parallel(answer_group, _groups(recordings)))
+    return chain.from_iterable(in_parallel(answer_group, groups(recordings)))
 
 
-def _groups(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
+def _analysed(recording: Recording, speech: Speech | AudioError, engine: Engine) -> Analysis | Result:
+    try:
+        if isinstance(speech, AudioError):
+            raise speech
+        return Analysis.of(recording, engine, speech)
+    except AudioError as error:
+        return Result(recording.label, Outcome.ERROR, reason=str(error))
+
+
+def groups(recordings: Iterable[Item]) -> Iterator[list[Item]]:
     """They grow from one, so that a few long recordings still keep every core busy."""
     waiting, taken = iter(recordings), 0
     while group := list(islice(waiting, min(GROUP, 1 + taken // (4 * WORKERS)))):
@@ -61,7 +52,7 @@ def _groups(recordings: Iterable[Recording]) -> Iterator[list[Recording]]:
         yield group
 
 
-def _speech_in(group: list[Recording]) -> Iterator[Speech | AudioError]:
+def speech_in(group: Iterable[Audio]) -> Iterator[Speech | AudioError]:
     """Holds several short recordings at once, but only one long one."""
     held: list[Speech | AudioError] = []
     for recording in group:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, fields
 from functools import cache
 
 import numpy as np
-import onnxruntime
 
 from hubbub.base.folders import DATA
-from hubbub.base.networks import open_network
+from hubbub.base.networks import Network, open_network
 from hubbub.base.parallel import in_parallel
 from hubbub.base.units import FRAME_RATE, Array, Seconds
 from hubbub.features import kaldi
@@ -16,6 +15,7 @@ from hubbub.features import kaldi
 WINDOW_FRAMES = 400  # the mask was trained on 1 to 4 s, each window less its own mean
 OVERLAP = kaldi.LENGTH - kaldi.HOP
 MARGIN_FRAMES = 20
+GATE_STEP = 4  # frames for each decision of the music gate
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +52,8 @@ class Frames:
 
 
 @cache
-def _mask() -> onnxruntime.InferenceSession:
-    return open_network(DATA / "speech_mask.onnx")
+def _network(name: str) -> Network:
+    return open_network(DATA / f"{name}.onnx")
 
 
 def audible_frames(power: Array) -> Array:
@@ -67,12 +67,24 @@ def analyse(samples: Array) -> Frames:
     share, speaking = np.zeros_like(power), np.zeros(len(power), bool)
     audible = audible_frames(power)  # digital silence would drag the mean far from anything in training
     if audible.sum() >= 2:
-        log = kaldi.levelled_log(power[audible])
-        share_logits, speaking_logits = _mask().run(None, {"x": (log - log.mean(0))[None]})
-        share[audible] = 0.5 + 0.5 * np.tanh(0.5 * share_logits[0])
-        speaking[audible] = speaking_logits[0] > 0
+        share[audible], spoken, features = run_mask(power[audible])
+        speaking[audible] = spoken & _is_voice(features)[: len(spoken)] if spoken.any() else False
     middles = samples[OVERLAP // 2 :][: len(power) * kaldi.HOP].reshape(-1, kaldi.HOP)
     return Frames(middles, power, share, speaking)
+
+
+def run_mask(power: Array) -> tuple[Array, Array, Array]:
+    """Each band's share of speech, which frames sound like speech, and the music gate's input, [features, steps]."""
+    log = kaldi.levelled_log(power)
+    log -= log.mean(0)
+    share_logits, speaking_logits, hidden = _network("speech_mask").run(None, {"x": log[None]})
+    features = np.vstack([hidden[0, :, ::GATE_STEP], log[::GATE_STEP].T])
+    return 0.5 + 0.5 * np.tanh(0.5 * share_logits[0]), speaking_logits[0] > 0, features
+
+
+def _is_voice(features: Array) -> Array:
+    """For each frame, whether what sounds like speech there is no instrument or signal tone."""
+    return np.repeat(_network("music_gate").run(None, {"x": features[None]})[0][0] > 0, GATE_STEP)
 
 
 def windows(blocks: Iterable[Array]) -> Iterator[Array]:

@@ -1,10 +1,12 @@
 """Who spoke when in one recording, with no names yet. These records hold no audio and no model."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
-from hubbub.base.units import Array, Seconds, Span
+from hubbub.base.units import Array, Decibels, Seconds, Span
 from hubbub.engines.utterance import Utterance
 from hubbub.errors import InputError
+from hubbub.speech.quality import Quality
 
 LEVEL_RATE = 10
 MOST_SPEAKERS = 1000
@@ -35,6 +37,13 @@ class SpeakerCount:
             raise InputError(f"{speakers!r} is not a number of speakers", "Write 3, or a range such as 2-4") from None
 
 
+ANY_NUMBER = SpeakerCount()
+
+
+def total_seconds(spans: Iterable[Span]) -> Seconds:
+    return sum(end - start for start, end in spans)
+
+
 @dataclass(frozen=True, eq=False)
 class Voice:
     """One person's speech in a recording."""
@@ -45,16 +54,18 @@ class Voice:
     """The time that is this person's when each moment must have one speaker, as in a transcript."""
     alone: list[Span]
     """When nobody else is heard. Only this is fit to enrol."""
-    utterance: Utterance
-    """Their speech without the others', as the engine that names people has described it."""
-    embedding: Array
-    """The same speech as a unit vector, by the engine that tells voices apart (`engines.separator_for`)."""
+    level_db: Decibels = 0
+    """Of their speech, for comparing it with the other voices'."""
     channel: int | None = None
     """Where people have a channel each, this person's; 1 is the first. `alone` then holds for that channel."""
+    utterance: Utterance = field(default_factory=lambda: Utterance(None, Quality.none()))
+    """Their speech without the others', as the engine that names people has described it."""
+    embedding: Array | None = None
+    """The same as a unit vector, by the engine that tells voices apart. None if there is too little speech."""
 
     @property
     def seconds(self) -> Seconds:
-        return sum(end - start for start, end in self.turns)
+        return total_seconds(self.turns)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,116 @@
+"""Who spoke when in a recording of any length.
+
+The audio is read a few minutes at a time. Each such chunk is segmented and embedded, and its samples are then dropped.
+Once all are read, the segments are grouped into voices, and each voice's activity is decided.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hubbub.audio import Audio, Recording
+from hubbub.base.progress import Progress
+from hubbub.base.units import FRAME_RATE, Array, Span
+from hubbub.engines import Engine, separator_for
+from hubbub.engines.neural.engine import NeuralEngine
+from hubbub.speech.mask import Frames, analyse_stream
+from hubbub.voices.activity import activity_features, with_every_voice
+from hubbub.voices.channels import find_sides
+from hubbub.voices.describing import described, speech_of_each
+from hubbub.voices.diarisation import ANY_NUMBER, LEVEL_RATE, Diarisation, SpeakerCount, Voice
+from hubbub.voices.grouping import LEVEL, Clusters, group
+from hubbub.voices.models import VoiceModels
+from hubbub.voices.segmenters import best_segmenter
+from hubbub.voices.segments import Chunk
+from hubbub.voices.steps import STEP
+from hubbub.voices.turns import alone_odds, leading_spans, spans_above, tidied
+
+CHUNK_FRAMES = 120 * FRAME_RATE
+LEAST_CHUNK_FRAMES = 15 * FRAME_RATE
+
+
+def diarise(
+    audio: Audio, engine: Engine, *, speakers: SpeakerCount = ANY_NUMBER, on_progress: Progress | None = None
+) -> Diarisation:
+    """Who spoke when, with each voice described so that it can be named.
+
+    Progress is in seconds, out of 0 where the length is not known beforehand.
+    """
+    found = separate(audio, engine, speakers=speakers, on_progress=on_progress)
+    speeches = speech_of_each(audio, found.voices)
+    return replace(found, voices=[described(*pair, engine) for pair in zip(found.voices, speeches, strict=True)])
+
+
+def separate(
+    audio: Audio, engine: Engine, *, speakers: SpeakerCount = ANY_NUMBER, on_progress: Progress | None = None
+) -> Diarisation:
+    """`diarise` without describing the voices, which saves a second pass over the audio."""
+    separator, sides = separator_for(engine), find_sides(audio)
+    assert isinstance(separator, NeuralEngine), "only networks separate voices"
+    sides = sides if 1 < len(sides) <= speakers.most else {0: audio}
+    total = (audio._seconds_by_header() or 0) if on_progress and isinstance(audio, Recording) else 0
+    segmenter, chunks, levels, frames_done = best_segmenter(), [], [], 0
+    for channel, side in sides.items():
+        peaks = [np.zeros(0)]
+        for frames in _in_chunks(analyse_stream(side.blocks())):
+            chunks.append(Chunk.of(frames, segmenter(frames), separator, channel))
+            peaks.append(_peaks(frames))
+            frames_done += len(frames)
+            if on_progress:
+                on_progress(round(frames_done / FRAME_RATE / len(sides)), round(total))
+        levels.append(np.concatenate(peaks))
+    voices = find_voices(chunks, VoiceModels.of(separator.family), speakers)
+    return Diarisation(frames_done // len(sides) / FRAME_RATE, voices, np.max(levels, 0))
+
+
+def find_voices(chunks: Sequence[Chunk], models: VoiceModels, speakers: SpeakerCount) -> list[Voice]:
+    """The chunks of one channel follow on from each other."""
+    clusters = group(chunks, models.same_voice, speakers) if chunks else []
+    if not clusters:
+        return []
+    turns, alone = _activity(chunks, clusters, models, speakers)
+    leading, levels_db, channels = leading_spans(turns), clusters.mean(LEVEL).tolist(), clusters.channels.tolist()
+    voices = [
+        Voice(turns[row], leading[row], alone[row], levels_db[row], channels[row] or None)
+        for row in range(len(clusters))
+        if turns[row]
+    ]
+    return sorted(voices, key=lambda voice: voice.turns[0])
+
+
+def _activity(
+    chunks: Sequence[Chunk], clusters: Clusters, models: VoiceModels, speakers: SpeakerCount
+) -> tuple[list[list[Span]], list[list[Span]]]:
+    """Each voice's turns, and the parts of them in which it is alone."""
+    turns: list[list[Span]] = [[] for _ in clusters.members]
+    alone: list[list[Span]] = [[] for _ in clusters.members]
+    positions: Counter[int] = Counter()
+    for chunk, (rows, features) in zip(chunks, activity_features(chunks, clusters), strict=True):
+        odds = models.is_active(features) if len(rows) else features
+        if len(rows) and 1 < len(clusters) <= speakers.least:
+            odds = with_every_voice(odds, features)
+        for position, row in enumerate(rows):
+            turns[row] += spans_above(odds[position], positions[chunk.channel])
+            alone[row] += spans_above(alone_odds(odds, position), positions[chunk.channel])
+        positions[chunk.channel] += len(chunk.segment)
+    return list(map(tidied, turns)), list(map(tidied, alone))
+
+
+def _in_chunks(stream: Iterable[Frames]) -> Iterator[Frames]:
+    """The last chunk is never a scrap."""
+    held: list[Frames] = []
+    for window in stream:
+        held.append(window)
+        if sum(map(len, held)) >= CHUNK_FRAMES + LEAST_CHUNK_FRAMES:
+            joined = Frames.join(held)
+            held = [joined[np.arange(CHUNK_FRAMES, len(joined))]]
+            yield joined[:CHUNK_FRAMES]
+    if len(last := Frames.join(held)) >= STEP:
+        yield last
+
+
+def _peaks(frames: Frames) -> Array:
+    peaks = np.maximum(frames.samples.max(1), -frames.samples.min(1))
+    return np.maximum.reduceat(peaks, np.arange(0, len(peaks), FRAME_RATE // LEVEL_RATE))
