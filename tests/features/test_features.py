@@ -76,11 +76,15 @@ def test_cepstra_do_not_depend_on_gain(features, gain, offset):
     np.testing.assert_allclose(features(clip * gain, offset=offset), features(clip, offset=offset), atol=0.01)
 
 
-@pytest.mark.parametrize("features", [mfcc, plp])
-def test_the_offset_hides_faint_noise(features):
+@pytest.mark.parametrize(("features", "factor"), [(mfcc, 25), (plp, 4.5)])
+def test_the_offset_hides_faint_noise(features, factor):
+    """PLP gains less: its offset comes after equal loudness, which lifts the upper bands, where white noise lies.
+
+    With the offset before that step the factor was over 5, but the offset then buried the upper formants.
+    """
     noisy = SPEECH + np.random.default_rng(1).normal(0, 0.004, len(SPEECH))
     plain, robust = (np.abs(features(noisy, offset=k) - features(SPEECH, offset=k)).mean() for k in (0, 1000))
-    assert robust < plain / 3
+    assert robust < plain / factor
 
 
 @pytest.mark.parametrize("features", [mfcc, plp])
