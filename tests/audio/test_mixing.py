@@ -54,7 +54,8 @@ def test_a_room_adds_its_echo_without_delay():
     click, response = np.zeros(RATE), np.zeros(2000)
     click[100], response[[40, 1040]] = 0.5, (1, 0.5)
     wet = mix(heard(click), "white", 20, room=heard(response)).speech
-    assert (wet.argmax(), wet[1100] / wet[100]) == (100, pytest.approx(0.5))
+    assert wet.argmax() == 100
+    assert wet[1100] / wet[100] == pytest.approx(0.5)
 
 
 def test_what_has_no_snr_is_refused():
@@ -73,4 +74,5 @@ def test_the_command_is_seeded_and_keeps_the_rate(tmp_path):
     a, b, c = ((tmp_path / f"{name}.wav").read_bytes() for name in "abc")
     assert a == b != c
     (mixed, rate), (clean, _) = soundfile.read(tmp_path / "a.wav"), soundfile.read(speech)
-    assert (rate, snr(clean, mixed - clean)) == (22_050, pytest.approx(7.5, abs=0.01))
+    assert rate == 22_050
+    assert snr(clean, mixed - clean) == pytest.approx(7.5, abs=0.01)

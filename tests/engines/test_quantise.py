@@ -50,4 +50,5 @@ def test_eight_bits_keep_the_answer_at_any_length(dead, frames):
 def test_values_stay_bytes_between_layers():
     rounded = onnx.load_from_string(quantise(dense_network(), [feed(200)], 7))
     operators = Counter(node.op_type for node in rounded.graph.node)
-    assert (operators["QLinearConv"], operators["Conv"], operators["BatchNormalization"]) == (4, 0, 0)
+    assert operators["QLinearConv"] == 4
+    assert not operators.keys() & {"Conv", "BatchNormalization"}

@@ -101,7 +101,7 @@ def _log_sum(densities: Array) -> Array:
     return np.log(densities.sum(-2)) + highest[..., 0, :]
 
 
-def _spread_centres(frames: Array, count: int, random: np.random.Generator) -> Array:
+def _spread_centres(frames: Array, count: int, random: "np.random.Generator") -> Array:
     """k-means++ on a sample: each centre is drawn in proportion to its squared distance from the earlier ones."""
     frames = frames[:: max(1, len(frames) // (16 * count))]
     chosen, distances = [], np.full(len(frames), 1e12)

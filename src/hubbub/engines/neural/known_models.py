@@ -1,4 +1,4 @@
-"""The networks that hubbub knows by name. A new one is a row here, and a run of training/calibrate.py."""
+"""The networks that hubbub knows by name. A new one is a row here; training/calibrate.py can then fit its rule."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +15,13 @@ class KnownModel:
     source: Pin | Path
     """A download, or a file in the package."""
     front_end: FrontEnd
-    calibration: str
-    """The name of its rule and its backend in data/calibration, and of its embedding in data/references.json."""
+    calibration: str | None = None
+    """The name of its rule and its backend in data/calibration, and of its embedding in data/references.json.
+
+    Without one it ranks speakers, and names them once the user has run `hubbub calibrate`.
+    """
     tuned: bool = False
-    """Whether a faster copy is written at first use."""
+    """Whether a faster copy is written at first use. That copy is checked against the calibration's embedding."""
 
     @property
     def name(self) -> str:

@@ -2,17 +2,18 @@
 
 import json
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
-from hubbub.audio import Recording
 from hubbub.base import hub
 from hubbub.base.checksums import checksum
 from hubbub.base.folders import DATA, cache_folder
-from hubbub.base.networks import open_network
+from hubbub.base.networks import Network, open_network, open_prepared
 from hubbub.base.units import RATE
 from hubbub.engines.neural.backend import Backend, unit
 from hubbub.engines.neural.engine import NeuralEngine
@@ -32,7 +33,8 @@ _loading = threading.Lock()
 
 @cache
 def reference_clip() -> Frames:
-    return analyse(Recording(DATA / "reference.flac").read())
+    samples, _ = soundfile.read(DATA / "reference.flac", dtype="float32")  # a Recording would load FFmpeg for it
+    return analyse(samples)
 
 
 def load_known(model: KnownModel) -> NeuralEngine:
@@ -68,7 +70,7 @@ def recognise(path: Path, known: KnownModel | None) -> NeuralEngine:
     fast = cache_folder() / f"{digest[:32]}-fast{TUNING}.onnx"
     if engine := _tuned_copy(fast, labels):
         return engine
-    engine = open_as_it_is(path, *labels)
+    engine = open_as_it_is(path, *labels, opener=open_prepared if bundled else open_network)
     if not (known := known or _pinned(digest) or _by_embedding(engine, SAME_MODEL)):
         return engine
     engine = _as_known(engine, known)
@@ -80,9 +82,15 @@ def recognise(path: Path, known: KnownModel | None) -> NeuralEngine:
     return _tuned_copy(fast, labels) or engine
 
 
-def open_as_it_is(path: Path, spec: str = "", identity: str = "", fingerprint: str = "") -> NeuralEngine:
+def open_as_it_is(
+    path: Path,
+    spec: str = "",
+    identity: str = "",
+    fingerprint: str = "",
+    opener: Callable[[Path], Network] = open_network,
+) -> NeuralEngine:
     try:
-        session = open_network(path)
+        session = opener(path)
     except Exception as error:  # onnxruntime's errors have no common root
         raise EngineError(f"{path} is not an ONNX model that can be loaded", "Download or export it again") from error
     inputs, metadata = session.get_inputs(), session.get_modelmeta().custom_metadata_map
@@ -101,7 +109,7 @@ def _as_known(engine: NeuralEngine, known: KnownModel) -> NeuralEngine:
 def _tuned_copy(path: Path, labels: tuple[str, str, str]) -> NeuralEngine | None:
     """The rewritten model, if there is one and it gives a known model's answer on this machine."""
     try:
-        engine = open_as_it_is(path, *labels)
+        engine = open_as_it_is(path, *labels, opener=open_prepared)
         return _as_known(engine, known) if (known := _by_embedding(engine, SAME_BUT_ROUNDED)) else None
     except EngineError:
         return None
@@ -120,7 +128,7 @@ def _by_embedding(engine: NeuralEngine, least_cosine: float) -> KnownModel | Non
         raise EngineError(f"{engine.spec} gives an embedding that is not finite", "Export it again")
     references = json.loads((DATA / "references.json").read_bytes())
     for model in KNOWN_MODELS:
-        reference = np.array(references[model.calibration])
+        reference = np.array(references.get(model.calibration, []))
         if len(reference) == len(embedding) and embedding @ unit(reference) > least_cosine:
             return model
     return None
