@@ -6,7 +6,8 @@ import numpy as np
 
 from hubbub.base import figures
 from hubbub.base.text import printable
-from hubbub.timeline.turns import LEVEL_RATE, Timeline
+from hubbub.timeline.timeline import Timeline
+from hubbub.voices.diarisation import LEVEL_RATE
 
 MOST_LANES = 40
 

@@ -1,0 +1,178 @@
+"""Who says each word of a transcript.
+
+Each word gets a time, from the transcript or by sharing out its segment's speech, and that time speaks for whoever
+talks then. Times are rough, so a change of speaker has a cost, which is least between sentences. The cheapest way
+through the whole transcript wins.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import groupby
+
+import numpy as np
+
+from hubbub.base.units import Array, Span
+from hubbub.timeline.excerpts import covered, union
+from hubbub.timeline.transcripts import SENTENCE_END, Segment
+
+UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
+CLAUSE_END = re.compile(r"[,;:—，、；：،]\s*\Z")
+BETWEEN_SENTENCES, BETWEEN_CLAUSES, WITHIN_CLAUSE = 0.05, 0.5, 0.9  # costs of a change, in words
+UNPUNCTUATED = 0.15  # the cost of every change in a transcript that marks no sentences
+ESTIMATED = 0.4  # the weight of a word whose time is not given
+LEADING = 0.3  # the part of a word's weight that goes to whoever leads, where several speak
+SECONDS_PER_LETTER, SHORTEST_WORD = 0.08, 0.1
+SHORTEST_PART = 0.01  # seconds; a subtitle must end after it starts
+NEARBY, NEARBY_WEIGHT, NOBODY_WEIGHT = 2.0, 0.05, 1e-4  # a word in a silence goes to speech within so many seconds
+
+
+@dataclass(frozen=True)
+class _Words:
+    """A segment's text in pieces that join up to the whole, with a time for each."""
+
+    texts: list[str]
+    starts: Array
+    ends: Array
+    given: Array  # whether the time is the transcript's
+
+
+def attribute(
+    segments: Sequence[Segment], turns: Sequence[Sequence[Span]], leading: Sequence[Sequence[Span]]
+) -> Iterator[tuple[int, Segment]]:
+    """Each segment, or each part of one, with the position of its speaker; one past the last is nobody.
+
+    `turns` has each speaker's spans with overlap, and `leading` without.
+    """
+    if not segments:
+        return
+    speech = np.reshape(union(span for spans in turns for span in spans), (-1, 2))
+    timed = [_time_words(segment, speech) for segment in segments]
+    everything = _Words(
+        [text for words in timed for text in words.texts],
+        *(np.concatenate([getattr(words, name) for words in timed]) for name in ("starts", "ends", "given")),
+    )
+    firsts = np.cumsum([0, *(len(words.texts) for words in timed)])
+    speakers = _best_path(_evidence(everything, turns, leading), _costs(everything.texts, firsts[:-1]))
+    for segment, words, first in zip(segments, timed, firsts, strict=False):
+        yield from _split(segment, words, speakers[first : first + len(words.texts)])
+
+
+def split_words(text: str) -> list[str]:
+    """Each with the space after it. In a script that has no spaces, each letter counts as a word."""
+    words: list[str] = []
+    complete = False  # whether the last word takes no more letters
+    for character in text:
+        category = unicodedata.category(character)
+        unspaced = category[0] == "L" and unicodedata.name(character, "").startswith(UNSPACED)
+        opens = category[0] in "LN" or category in ("Ps", "Pi")
+        if not words or words[-1][-1] == " " or (opens and complete) or (unspaced and words[-1][-1].isalnum()):
+            words.append("")
+            complete = False
+        words[-1] += character
+        complete = complete or unspaced
+    return words
+
+
+def _time_words(segment: Segment, speech: Array) -> _Words:
+    texts = split_words(segment.text)
+    starts, ends = _given_times(segment, texts)
+    given = ~np.isnan(starts)
+    position = 0
+    for known, run in groupby(given):
+        first, position = position, position + len(list(run))
+        if not known:
+            start = ends[first - 1] if first else segment.start
+            end = starts[position] if position < len(texts) else segment.end
+            starts[first:position], ends[first:position] = _share_out(texts[first:position], start, end, speech)
+    return _Words(texts, starts, ends, given)
+
+
+def _given_times(segment: Segment, texts: Sequence[str]) -> tuple[Array, Array]:
+    """NaN where there is none. Timed words are matched to the text letter by letter, as the tools cut it variously."""
+    starts, ends = np.full((2, len(texts)), np.nan)
+    own = [(letter, index) for index, text in enumerate(texts) for letter in text if letter.isalnum()]
+    timed = [(letter, word) for word in segment.words for letter in word.text if letter.isalnum()]
+    first, second = ([letter.lower() for letter, _ in side] for side in (own, timed))
+    blocks = [(0, 0, len(own))] if first == second else SequenceMatcher(None, first, second).get_matching_blocks()
+    for here, there, size in blocks:
+        for (_, index), (_, word) in zip(own[here : here + size], timed[there : there + size], strict=True):
+            starts[index] = word.start if np.isnan(starts[index]) else starts[index]
+            ends[index] = max(word.end, starts[index])
+    return starts, ends
+
+
+def _share_out(texts: Sequence[str], start: float, end: float, speech: Array) -> tuple[Array, Array]:
+    """The speech between two times, divided among words by their lengths. Pauses get none."""
+    end = max(start, end)
+    within = speech[np.searchsorted(speech[:, 1], start, "right") : np.searchsorted(speech[:, 0], end)].clip(start, end)
+    spans = within if len(within) and start < end else np.array([[start, end]])
+    lengths = spans[:, 1] - spans[:, 0]
+    reached = np.cumsum(lengths)
+    spoken = np.stack([reached - lengths, reached], 1).ravel()
+    sizes = np.array([len(text.strip()) + 1 for text in texts])
+    shares = np.cumsum([0, *sizes]) / sizes.sum() * reached[-1]
+    return np.interp(shares[:-1] + 1e-9, spoken, spans.ravel()), np.interp(shares[1:] - 1e-9, spoken, spans.ravel())
+
+
+def _evidence(words: _Words, turns: Sequence[Sequence[Span]], leading: Sequence[Sequence[Span]]) -> Array:
+    """[words, speakers and nobody]: how well each word's time fits each speaker, from 0 to about 1.
+
+    Whisper stretches a word beside a silence over that silence, and beyond. So of a word that is too long only the
+    beginning counts fully; its end counts half, and not at all if it ends a sentence.
+    """
+    starts, ends = words.starts, np.maximum(words.ends, words.starts + SHORTEST_WORD)
+    plausible = SHORTEST_WORD + SECONDS_PER_LETTER * np.array([len(text.strip()) for text in words.texts])
+    stretched = words.given & (ends - starts > 2 * plausible)
+    head_ends = np.where(stretched, starts + plausible, ends)
+    closes = np.array([bool(SENTENCE_END.search(text)) for text in words.texts])
+    tail_weights = np.where(stretched & ~closes, 0.5, 0)
+    columns = []
+    for own, led in zip(turns, leading, strict=True):
+        head = (1 - LEADING) * _share(own, starts, head_ends) + LEADING * _share(led, starts, head_ends)
+        tail = tail_weights * _share(own, ends - plausible, ends)
+        columns.append(np.maximum(head, tail) + NEARBY_WEIGHT * _share(own, starts - NEARBY, starts + NEARBY))
+    weights = np.where(words.given, 1, ESTIMATED)
+    return np.stack([*columns, np.full(len(starts), NOBODY_WEIGHT)], 1) * weights[:, None]
+
+
+def _share(spans: Sequence[Span], starts: Array, ends: Array) -> Array:
+    return covered(spans, starts, ends) / (ends - starts)
+
+
+def _costs(texts: Sequence[str], firsts: Array) -> Array:
+    """Of a change of speaker just before each word. `firsts` are the words that begin segments."""
+    sentences, clauses = (np.array([bool(end.search(text)) for text in texts]) for end in (SENTENCE_END, CLAUSE_END))
+    plain = WITHIN_CLAUSE if sentences.any() else UNPUNCTUATED
+    costs = np.roll(np.select([sentences, clauses], [BETWEEN_SENTENCES, min(BETWEEN_CLAUSES, plain)], plain), 1)
+    costs[firsts] = 0
+    return costs
+
+
+def _best_path(evidence: Array, costs: Array) -> list[int]:
+    """Viterbi's algorithm."""
+    totals, leaders, stayed = np.zeros(evidence.shape[1]), [], []
+    for gains, cost in zip(evidence, costs, strict=True):
+        leaders.append(leader := int(totals.argmax()))
+        stayed.append(totals >= totals[leader] - cost)
+        totals = np.maximum(totals, totals[leader] - cost) + gains
+    path = [int(totals.argmax())]
+    for leader, stays in zip(leaders[:0:-1], stayed[:0:-1], strict=True):
+        path.append(path[-1] if stays[path[-1]] else leader)
+    return path[::-1]
+
+
+def _split(segment: Segment, words: _Words, speakers: Sequence[int]) -> Iterator[tuple[int, Segment]]:
+    """The parts keep within their segment, and none runs into the next."""
+    start, position = segment.start, 0
+    for speaker, run in groupby(speakers):
+        first, position = position, position + len(list(run))
+        end = following = segment.end
+        if position < len(speakers):
+            following = float(np.clip(words.starts[position], start, segment.end))
+            end = float(np.clip(words.ends[position - 1], start, following))
+        text = "".join(words.texts[first:position]).strip()
+        yield speaker, Segment(round(start, 3), round(max(end, start + SHORTEST_PART), 3), text)
+        start = following
