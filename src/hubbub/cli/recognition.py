@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -32,7 +32,9 @@ from hubbub.cli.output import (
     progress,
     say,
 )
-from hubbub.results import Outcome, Result, VoiceHeard
+
+if TYPE_CHECKING:
+    from hubbub.results import Result, VoiceHeard
 
 CSV_COLUMNS = ("file", "outcome", "speaker", "confidence", "speech_seconds", "snr_db", "threshold", "several_voices")
 
@@ -62,11 +64,11 @@ def identify(
     sources = [Recording(sys.stdin.buffer, name="-") if file == "-" else file for file in files]
     streaming = (as_json or as_csv) and sys.stdout.isatty()
 
-    def watched(results: Iterable[Result]) -> Iterator[Result]:
+    def watched(results: Iterable["Result"]) -> Iterator["Result"]:
         with progress("Identifying", show=len(files) > 8 and not streaming) as advance:
             for done, result in enumerate(results, 1):
                 advance(done, len(files))
-                if result.outcome == Outcome.ERROR:
+                if result.outcome == "error":
                     failed.append(result)
                     complain(result.reason or "")
                 _notice_several(result)
@@ -141,7 +143,7 @@ def compare(
     _conclude(result, as_json, "The same voice", "Not shown to be the same voice")
 
 
-def _conclude(result: Result, as_json: bool, yes: str, no: str) -> None:
+def _conclude(result: "Result", as_json: bool, yes: str, no: str) -> None:
     _notice_several(result)
     if as_json:
         print_json(result.to_dict() | {"accepted": result.accepted})
@@ -155,12 +157,12 @@ def _conclude(result: Result, as_json: bool, yes: str, no: str) -> None:
     raise typer.Exit(0 if result else 1)
 
 
-def _notice_several(result: Result) -> None:
+def _notice_several(result: "Result") -> None:
     if result.several_voices:
-        notice(f"{result.file} seems to hold several voices; `hubbub timeline` tells who spoke when.")
+        notice(f"{result.file} holds several voices; `hubbub timeline` tells who spoke when.")
 
 
-def _print_table(results: list[Result]) -> None:
+def _print_table(results: list["Result"]) -> None:
     """The advice follows the table, each piece of it once."""
     header = ("File", "Speaker", ">Confidence", ">Speech", ">SNR", "Candidates and scores")
     print_table(header, [row for result in results for row in (_row(result), *map(_voice_row, result.voices[1:]))])
@@ -178,24 +180,31 @@ def _sentence(text: str) -> str:
     return f"{text[0].upper()}{text[1:].removesuffix('.')}."
 
 
-def _voice_row(voice: VoiceHeard) -> list[Cell]:
+def _voice_row(voice: "VoiceHeard") -> list[Cell]:
     speaker = (voice.speaker, OUTCOME_STYLES["match"]) if voice.speaker else ("unknown", OUTCOME_STYLES["unknown"])
     confidence = percent(voice.confidence) if voice.speaker else ""
-    return [("  also heard", "dim"), speaker, confidence, f"{voice.seconds:.1f} s", "", f"from {clock(voice.start)}"]
+    return [
+        ("  also heard", "dim"),
+        speaker,
+        confidence,
+        f"{voice.seconds:.1f} s",
+        "",
+        f"from {clock(voice.start or 0)}",
+    ]
 
 
-def _row(result: Result) -> list[Cell]:
+def _row(result: "Result") -> list[Cell]:
     """A miss shows no confidence: it is the best candidate's, and would read as that of "unknown"."""
     details = ", ".join(f"{candidate.speaker} {candidate.score:.1f}" for candidate in result.candidates)
-    if result.reason and result.outcome != Outcome.NO_SPEECH:
+    if result.reason and result.outcome != "no_speech":
         details = f"nearest: {details}; {result.reason}" if details else result.reason
     speech = f"{result.speech_seconds:.1f} s" if result.speech_seconds else ""
     confidence = percent(result.confidence) if result else ""
     return [result.file, answer_cell(result), confidence, speech, decibels(result.snr_db), details]
 
 
-def _print_csv(results: Iterable[Result], top: int) -> None:
-    def row(result: Result) -> list[object]:
+def _print_csv(results: Iterable["Result"], top: int) -> None:
+    def row(result: "Result") -> list[object]:
         candidates = [cell for candidate in result.candidates for cell in (candidate.speaker, candidate.score)]
         return [
             *(getattr(result, key) for key in CSV_COLUMNS),

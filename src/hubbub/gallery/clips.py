@@ -9,6 +9,8 @@ from hubbub.engines import Engine
 from hubbub.engines.utterance import Utterance, describe
 from hubbub.errors import AudioError
 from hubbub.gallery.flac import FlacWriter, Spool
+from hubbub.gallery.main_voice import main_voice
+from hubbub.recognition.analysis import Analysis
 from hubbub.speech.pieces import find_speech
 
 LEAST_SECONDS = 0.05  # of speech, under which all that is audible in a stored recording is taken for speech
@@ -35,9 +37,14 @@ def prepare_clip(engine: Engine, audio: Audio, word: str, spool: Spool, force: b
     """An AudioError if the recording cannot serve as an enrolment."""
     flac = FlacWriter(spool)
     speech = find_speech(flac.record(audio.blocks()))
-    utterance = Utterance.of(speech, engine)
+    analysis = Analysis.of(audio, engine, speech)
+    utterance, left_out = analysis.utterance, None
     _check_speech(audio.label, utterance)
-    return PreparedClip(audio.label, word, flac, utterance.with_narrow(engine))
+    if part := main_voice(audio, flac.seconds, analysis, force):
+        flac, left_out = FlacWriter(spool), part.left_out
+        utterance = Utterance.of(find_speech(flac.record(part.audio.blocks())), engine)
+        _check_speech(audio.label, utterance)
+    return PreparedClip(audio.label, word, flac, utterance.with_narrow(engine), left_out)
 
 
 def prepare_stored(engine: Engine, audio: Audio, word: str, spool: Spool) -> PreparedClip:

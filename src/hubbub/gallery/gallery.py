@@ -18,7 +18,8 @@ from hubbub.gallery.enroller import Enroller
 from hubbub.gallery.export import export
 from hubbub.gallery.store import Speaker, Store, StoredRecording
 from hubbub.gallery.voiceprints import VoiceprintCache
-from hubbub.recognition.batch import Analysis, answer_all
+from hubbub.recognition.analysis import Analysis
+from hubbub.recognition.batch import answer_all
 from hubbub.recognition.decision import Calibration, check_false_accept
 from hubbub.recognition.recogniser import Recogniser
 from hubbub.results import Enrolment, Result
@@ -194,8 +195,8 @@ class Gallery:
         _check_top(top)
         false_accept = self._rate(false_accept)
         recogniser = self.recogniser(word)
-        heard = Analysis.of(Recording.of(source, sample_rate, channel), recogniser.engine)
-        return heard.answer(partial(recogniser.identify, top=top, closed_set=closed_set, false_accept=false_accept))
+        analysis = Analysis.of(Recording.of(source, sample_rate, channel), recogniser.engine)
+        return analysis.identify(recogniser, top=top, closed_set=closed_set, false_accept=false_accept)
 
     def identify_many(
         self,
@@ -226,13 +227,12 @@ class Gallery:
         channel: int | None = None,
     ) -> Result:
         """Is this that speaker? About `false_accept` of strangers who claim so are accepted."""
+        false_accept = self._rate(false_accept)
         name, recogniser = self.spelling(name), self.recogniser(word)
         if name not in recogniser.names:
             raise InputError(f"{name} has not enrolled the word {word!r}", "Enrol it, or leave out --word")
-        heard = Analysis.of(Recording.of(source, sample_rate, channel), recogniser.engine)
-        return heard.answer(
-            partial(recogniser.verify, recogniser.names.index(name), false_accept=self._rate(false_accept))
-        )
+        analysis = Analysis.of(Recording.of(source, sample_rate, channel), recogniser.engine)
+        return analysis.verify(recogniser, recogniser.names.index(name), false_accept=false_accept)
 
     def timeline(
         self,

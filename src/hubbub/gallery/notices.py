@@ -23,7 +23,7 @@ def warnings_for(recogniser: Recogniser, report: Enrolment, added: Sequence[Prep
     name = report.speaker
     for clip in added:
         if clip.left_out:
-            yield f"{clip.label}: {clip.left_out}"
+            yield f"{clip.label}: only its main voice was enrolled, without {clip.left_out}"
         if other := lookalike(recogniser, name, clip.utterance):
             yield f"{clip.label} sounds like {other}, who is enrolled too"
     if not added:
