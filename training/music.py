@@ -97,8 +97,8 @@ def train(stocks: list[list[Tensor]], steps: int) -> Gate:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sources", type=Path)
-    parser.add_argument("--scenes", type=int, default=10_000, help="of each length")
-    parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--scenes", type=int, default=5000, help="of each length")
+    parser.add_argument("--steps", type=int, default=8000)
     args = parser.parse_args()
     torch.manual_seed(0)
     expose_trunk()

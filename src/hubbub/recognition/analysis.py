@@ -17,7 +17,7 @@ from hubbub.speech.quality import Quality
 from hubbub.voices import Voice, separate
 from hubbub.voices.describing import speech_of_each
 
-LEAST_TO_SEPARATE: Seconds = 3  # of speech; less is taken for one voice
+LEAST_TO_SEPARATE: Seconds = 3  # a shorter recording is taken for one voice
 BACKGROUND_DB: Decibels = 8  # a voice this much fainter than another is in the background
 LEAST_FOREGROUND: Seconds = 1
 LARGE_SHARE = 0.2
@@ -115,7 +115,7 @@ def refused(result: Result, rival: str) -> Result:
 
 
 def needs_separating(speech: Speech) -> bool:
-    return speech.quality.speech_seconds >= LEAST_TO_SEPARATE
+    return speech.seconds >= LEAST_TO_SEPARATE and speech.quality.speech_seconds >= LEAST_FOREGROUND
 
 
 def _voices_in(audio: Audio, whole: Speech, separator: Engine) -> tuple[list[Voice], list[Speech]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from hubbub.base.units import Array
+from hubbub.base.units import FRAME_RATE, Array, Seconds
 from hubbub.speech.mask import Frames, analyse_stream, audible_frames
 from hubbub.speech.quality import Quality
 
@@ -20,22 +20,25 @@ class Speech:
 
     pieces: list[Frames]
     quality: Quality  # of the whole recording
+    seconds: Seconds = 0  # the recording's length
 
 
 def find_speech(blocks: Iterable[Array], assume_speech: bool = False) -> Speech:
     """Analyse 16 kHz audio of any length in bounded memory."""
-    quality = Quality.none()
+    quality, frames = Quality.none(), 0
+
+    def counted(window: Frames) -> Frames:
+        nonlocal frames
+        frames += len(window)
+        return replace(window, speaking=audible_frames(window.power)) if assume_speech else window
 
     def measured(piece: Frames) -> Frames:
         nonlocal quality
         quality += Quality.of(piece)
         return piece
 
-    stream = analyse_stream(blocks)
-    if assume_speech:
-        stream = (replace(window, speaking=audible_frames(window.power)) for window in stream)
-    pieces = even_sample(map(measured, _pieces(stream)))
-    return Speech(pieces, quality)
+    pieces = even_sample(map(measured, _pieces(map(counted, analyse_stream(blocks)))))
+    return Speech(pieces, quality, frames / FRAME_RATE)
 
 
 def even_sample(items: Iterable[Item]) -> list[Item]:

@@ -2,32 +2,33 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from hubbub.base.units import FRAME_RATE, Array, Decibels, Seconds
+from hubbub.audio import Recording
+from hubbub.base import names
+from hubbub.base.units import FRAME_RATE, RATE, Array, Decibels, Seconds
+from hubbub.engines import separator_for
 from hubbub.features import kaldi
 from hubbub.recognition.decision import check_false_accept
 from hubbub.recognition.recogniser import Recogniser
-from hubbub.speech.mask import OVERLAP, Frames, analyse
 from hubbub.speech.quality import Quality
-from hubbub.timeline.clusters import Cluster, Clustering
+from hubbub.timeline.live_voice import LiveVoice
 from hubbub.timeline.turns import Turn
+from hubbub.voices.live import Tracker, Update
+from hubbub.voices.steps import STEP, STEP_RATE, frames_of, runs
+from hubbub.voices.turns import SHORTEST_TURN, alone_odds
 
-# Lengths are in frames.
-HOP = 25
-CONTEXT = 300  # what the mask hears
-WINDOW = 140  # what is identified
-LEAST_SPEECH = 55
-PAUSE = 45  # after which the window starts afresh
-LONGEST_PAUSE = 100  # within a turn
-LAG = 175  # a change of speaker is known by then, so earlier time can be reported
-REPORT = 100
-KNOWN_ODDS = 1.0  # that a window is of a voice heard before
-LOYALTY = 0.5  # log odds in favour of whoever is speaking already
-HOPS_TO_SWITCH, HOPS_TO_ADMIT = 2, 4  # to a voice that is known, and to a new one
-MOST_CLUSTERS = 64
+STATUS_SAMPLES = RATE // 4
+STATUSES_PER_UPDATE = 2
+LAG = 18  # steps; a change of speaker is known by then, so earlier time is settled
+LEAST_REPORTED: Seconds = 0.7  # of a turn that goes on
+LONGEST_PAUSE: Seconds = 1  # through which a speaker is still shown
+PATIENCE: Seconds = 1.4  # of speech; with less, a voice that goes on speaking may yet get a name
+FORGET_SECONDS: Seconds = 1800  # of silence, after which an unknown voice is forgotten
+MOST_VOICES = 32
 
 
 @dataclass(frozen=True)
@@ -41,107 +42,138 @@ class Status:
     """So far."""
     speaker: str | None
     turns: tuple[Turn, ...]
-    """Time that has just been settled. Turns never overlap; a long one comes in pieces of about a second."""
+    """Time that has just been settled. A long turn comes in pieces of about a second."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
 class Listener:
-    """Feed it 16 kHz mono samples, in blocks of any size."""
+    """Feed it 16 kHz samples in blocks of any size, as [samples] or [samples, channels], of floats or integers."""
 
     def __init__(self, recogniser: Callable[[], Recogniser], false_accept: float) -> None:
         check_false_accept(false_accept)
-        self._recogniser, self._false_accept = recogniser, false_accept
-        self._clustering = Clustering(recogniser(), false_accept)
-        self._waiting, self._context = np.zeros(0, np.float32), np.zeros(OVERLAP, np.float32)
-        self._spoken = self._now = self._last_speech = self._settled = self._learnt = 0
-        self._onset = 0  # of speech, after the last pause
-        self._current: Cluster | None = None
-        self._challenges: list[tuple[int, Cluster | str | None]] = []  # (start of the window, who it seemed to be)
+        self._current_recogniser, self._false_accept = recogniser, false_accept
+        self._recogniser = recogniser()
+        self._tracker = Tracker(separator_for(self._recogniser.engine))
+        self._voices: dict[int, LiveVoice] = {}
+        self._numbers = count(1)
+        self._waiting = self._unjudged = np.zeros(0, np.float32)
+        self._statuses = self._settled = self._spoken_frames = 0
+        self._update: Update | None = None
+        self._snr_db: Decibels | None = None
 
     def feed(self, samples: Array) -> list[Status]:
-        self._waiting, statuses = np.concatenate([self._waiting, samples], dtype=np.float32), []
-        while len(self._waiting) >= HOP * kaldi.HOP:
-            hop, self._waiting = np.split(self._waiting, [HOP * kaldi.HOP])
-            statuses.append(self._step(hop))
-        return statuses
+        if np.size(samples):
+            self._waiting = np.concatenate([self._waiting, Recording(np.asarray(samples), RATE).read()])
+        whole, self._waiting = np.split(self._waiting, [len(self._waiting) // STATUS_SAMPLES * STATUS_SAMPLES])
+        return [self._status(quarter) for quarter in whole.reshape(-1, STATUS_SAMPLES)]
 
     def finish(self) -> list[Turn]:
-        """What is left of the turn in progress."""
-        turns = self._settle(self._last_speech)
-        self._current = None
-        return turns
+        """The turns that have not been reported yet."""
+        self._unjudged, self._waiting = np.concatenate([self._unjudged, self._waiting]), self._waiting[:0]
+        self._judge()
+        return self._settle(lag=0)
 
-    def _step(self, hop: Array) -> Status:
-        self._context = np.concatenate([self._context, hop])[-CONTEXT * kaldi.HOP - OVERLAP :]
-        self._now += HOP
-        frames, turns = analyse(self._context), []
-        quality = Quality.of(frames)
-        spoken = np.flatnonzero(frames.speaking[-HOP:]) + self._now - HOP
-        if len(spoken) and not quality.drowned:
-            if spoken[0] - self._last_speech > PAUSE or not self._last_speech:
-                turns += self._settle(self._last_speech)
-                self._onset, self._challenges = int(spoken[0]), []
-            self._last_speech, self._spoken = int(spoken[-1]) + 1, self._spoken + len(spoken)
-            window = frames[-min(WINDOW, self._now - self._onset + 10) :]
-            if window.speaking.sum() >= LEAST_SPEECH:
-                turns += self._judge(window)
-        elif self._now - self._last_speech > LONGEST_PAUSE:
-            turns += self.finish()
-        if (sure := min(self._now - LAG, self._last_speech)) - self._settled >= REPORT and not self._challenges:
-            turns += self._settle(sure)
-        level_db = round(float(10 * np.log10(hop.var() + 1e-10)), 1)
-        snr_db = None if quality.snr_db is None else round(quality.snr_db, 1)
-        speaker = self._clustering.label(self._current) if self._current else None
-        return Status(self._now / FRAME_RATE, level_db, snr_db, self._spoken / FRAME_RATE, speaker, tuple(turns))
+    def _status(self, quarter: Array) -> Status:
+        self._unjudged, turns = np.concatenate([self._unjudged, quarter]), []
+        self._statuses += 1
+        if self._statuses % STATUSES_PER_UPDATE == 0:
+            self._judge()
+            turns = self._settle(LAG)
+        time, level_db = self._statuses * STATUS_SAMPLES / RATE, round(float(10 * np.log10(quarter.var() + 1e-10)), 1)
+        return Status(time, level_db, self._snr_db, self._spoken_frames / FRAME_RATE, self._speaker(), tuple(turns))
 
-    def _judge(self, window: Frames) -> list[Turn]:
-        self._refresh_names()
-        heard, clusters = self._clustering.candidate(self._clustering.hear(window)), self._clustering.clusters
-        odds = self._clustering.affinities(heard, clusters, whole=True) + [
-            LOYALTY * (cluster is self._current) for cluster in clusters
-        ]
-        guess = clusters[odds.argmax()] if clusters and odds.max() > KNOWN_ODDS else None
-        if guess and guess is self._current:
-            self._challenges = []
-            self._learn(guess, heard)
-            return []
-        self._challenges.append((self._now - len(window), guess or heard.name))
-        needed = HOPS_TO_SWITCH if guess or heard.name else HOPS_TO_ADMIT
-        if [who for _, who in self._challenges[-needed:]] != [guess or heard.name] * needed:
-            return []
-        # The first window to differ was about two thirds the new speaker's, unless it began after a pause.
-        began = self._challenges[0][0]
-        change = self._onset if began <= self._onset else began + WINDOW // 4
-        turns = self._settle(change if began > self._onset else self._settled)
-        if guess is None:
-            clusters[:] = [*clusters[-MOST_CLUSTERS:], heard]
-        self._current, self._challenges = guess or heard, []
-        self._settled, self._learnt = max(self._settled, change), self._now
-        return turns + self._settle(self._last_speech)
-
-    def _learn(self, cluster: Cluster, heard: Cluster) -> None:
-        """From windows that do not overlap. With more speech, an unknown voice may turn out to be a known one."""
-        if self._now - self._learnt >= WINDOW:
-            self._learnt = self._now
-            self._clustering.update(cluster, cluster.sample + heard.sample)
-            self._clustering.admit([])
-            self._current = cluster.resolved()
-
-    def _refresh_names(self) -> None:
-        """Someone may be enrolled, renamed or removed while we listen."""
-        if (recogniser := self._recogniser()) is self._clustering.recogniser:
+    def _judge(self) -> None:
+        """Follow the voices through the new samples, and name those that spoke in them."""
+        if not (steps := len(self._unjudged) // (STEP * kaldi.HOP)):
             return
-        if recogniser.engine is not self._clustering.recogniser.engine:
-            self._clustering, self._current = Clustering(recogniser, self._false_accept), None
-        self._clustering.recogniser = recogniser
-        for cluster in self._clustering.clusters:
-            self._clustering.update(cluster, cluster.sample)
+        samples, self._unjudged = np.split(self._unjudged, [steps * STEP * kaldi.HOP])
+        self._follow_gallery()
+        self._update = update = self._tracker.update(samples)
+        quality = Quality.of(update.frames[-3 * FRAME_RATE :])
+        self._snr_db = None if quality.snr_db is None else round(quality.snr_db, 1)
+        self._spoken_frames += 0 if quality.drowned else int(update.frames.speaking[-STEP * steps :].sum())
+        for gone, kept in update.merged.items():
+            self._merge(self._voices.pop(gone, LiveVoice()), self._voices.setdefault(kept, LiveVoice()))
+        for row, number in enumerate(update.voices):
+            self._weigh(self._voices.setdefault(number, LiveVoice()), update, row, steps)
+        self._forget(update)
 
-    def _settle(self, until: int) -> list[Turn]:
-        """Give the time up to `until` to the current speaker."""
-        if self._current is None or until <= self._settled:
+    def _weigh(self, voice: LiveVoice, update: Update, row: int, new_steps: int) -> None:
+        engine, active = self._recogniser.engine, np.flatnonzero(update.odds[row] > 0)
+        alone = np.flatnonzero(alone_odds(update.odds, row) > 0)
+        alone = alone if 2 * len(alone) >= len(active) else active
+        if len(active):
+            voice.last_heard = (update.first + int(active[-1]) + 1) / STEP_RATE
+        if (update.odds[row, -new_steps - LAG :] > 0).any():
+            voice.evidence = voice.past.with_frames(update.frames[frames_of(alone)], engine)
+            voice.name(self._recogniser, self._false_accept)
+        voice.past = voice.past.with_frames(update.frames[frames_of(alone[alone < update.expiring])], engine)
+
+    def _merge(self, gone: LiveVoice, kept: LiveVoice) -> None:
+        kept.past = kept.past.joined(gone.past, self._recogniser.engine)
+        kept.match, kept.unknown_label = kept.match or gone.match, kept.unknown_label or gone.unknown_label
+        kept.unreported = sorted(kept.unreported + gone.unreported)
+
+    def _forget(self, update: Update) -> None:
+        """Named voices go last. One that is forgotten earns its name again when it returns."""
+        absent = [number for number in self._voices if number not in update.voices]
+        absent.sort(key=lambda number: (bool(self._voices[number].match), self._voices[number].last_heard))
+        for number in absent:
+            voice = self._voices[number]
+            silence = update.end / STEP_RATE - voice.last_heard
+            was_a_guess = voice.past.description is None and voice.last_heard < update.first / STEP_RATE
+            if len(self._voices) > MOST_VOICES or was_a_guess or (silence > FORGET_SECONDS and not voice.match):
+                del self._voices[number]
+                self._tracker.forget(number)
+
+    def _follow_gallery(self) -> None:
+        """Someone may be enrolled, renamed or removed while we listen, and the engine may be switched."""
+        before, self._recogniser = self._recogniser, self._current_recogniser()
+        if self._recogniser.engine is not before.engine:
+            self._tracker.start_afresh(separator_for(self._recogniser.engine))
+            self._voices.clear()
+        elif self._recogniser is not before:
+            for voice in self._voices.values():
+                voice.name(self._recogniser, self._false_accept)
+
+    def _settle(self, lag: int) -> list[Turn]:
+        """Fix who spoke until `lag` steps ago, and report what can be."""
+        if (update := self._update) is None:
             return []
-        start, self._settled = self._settled, until
-        return [self._clustering.turn(self._current, start / FRAME_RATE, until / FRAME_RATE)]
+        first, self._settled = self._settled, max(self._settled, update.end - lag)
+        for number, odds in zip(update.voices, update.odds, strict=True):
+            for start, end in runs(odds[first - update.first : self._settled - update.first] > 0):
+                self._voices[number].add_span((first + start) / STEP_RATE, (first + end) / STEP_RATE)
+        turns = [turn for voice in self._voices.values() for turn in self._report(voice, is_last=not lag)]
+        return sorted(turns, key=lambda turn: turn.start)
+
+    def _report(self, voice: LiveVoice, is_last: bool) -> list[Turn]:
+        settled, quality = self._settled / STEP_RATE, voice.evidence.speech.quality
+        goes_on = voice.last_heard >= settled and not is_last
+        if not voice.label and quality.speech_seconds and not quality.drowned:
+            is_due = quality.speech_seconds >= PATIENCE or (voice.unreported and not goes_on)
+            voice.unknown_label = self._next_unknown() if is_due else None
+        if not (label := voice.label):
+            voice.unreported = voice.unreported[-1:] if goes_on else []
+            return []
+        spans, voice.unreported = voice.unreported, []
+        if goes_on and spans and spans[-1][1] == settled and settled - spans[-1][0] < LEAST_REPORTED:
+            voice.unreported.append(spans.pop())
+        confidence = voice.match.confidence if voice.match else None
+        return [
+            Turn(*span, label, bool(voice.match), confidence) for span in spans if span[1] - span[0] >= SHORTEST_TURN
+        ]
+
+    def _next_unknown(self) -> str:
+        taken = {names.key(name) for name in self._recogniser.names if name[:7].lower() == "unknown"}
+        return next(label for number in self._numbers if (label := f"unknown {number}") not in taken)
+
+    def _speaker(self) -> str | None:
+        """Of those heard last, the one who has said most in the last second."""
+        if (update := self._update) is None or not update.voices:
+            return None
+        recent = update.odds[:, -round(LONGEST_PAUSE * STEP_RATE) :] > 0
+        weights = recent @ np.arange(1, recent.shape[1] + 1)
+        return self._voices[update.voices[weights.argmax()]].label if weights.any() else None

@@ -138,6 +138,13 @@ class Clusters:
     def largest(self, count: int) -> "Clusters":
         return self[np.sort(np.argsort(-self.seconds, kind="stable")[:count])]
 
+    def pooled(self, owners: dict[int, int]) -> "Clusters":
+        """One cluster for each owner of some rows, with that owner as its only member."""
+        distinct = sorted(set(owners.values()))
+        rows, owns = list(owners), np.equal.outer(distinct, list(owners.values())).astype(np.float32)
+        links = np.zeros((len(distinct), len(distinct), 2), np.float32)
+        return Clusters([[owner] for owner in distinct], owns @ self.embeddings[rows], owns @ self.totals[rows], links)
+
     def _merge(self, kept: int, gone: int) -> None:
         self.members[kept] = self.members[kept] + self.members[gone]
         for values in (self.embeddings, self.totals, self.links, self.links.swapaxes(0, 1)):

@@ -14,7 +14,6 @@ from hubbub.audio import Audio, Recording
 from hubbub.base.progress import Progress
 from hubbub.base.units import FRAME_RATE, Array, Span
 from hubbub.engines import Engine, separator_for
-from hubbub.engines.neural.engine import NeuralEngine
 from hubbub.speech.mask import Frames, analyse_stream
 from hubbub.voices.activity import activity_features, with_every_voice
 from hubbub.voices.channels import find_sides
@@ -48,7 +47,6 @@ def separate(
 ) -> Diarisation:
     """`diarise` without describing the voices, which saves a second pass over the audio."""
     separator, sides = separator_for(engine), find_sides(audio)
-    assert isinstance(separator, NeuralEngine), "only networks separate voices"
     sides = sides if 1 < len(sides) <= speakers.most else {0: audio}
     total = (audio._seconds_by_header() or 0) if on_progress and isinstance(audio, Recording) else 0
     segmenter, chunks, levels, frames_done = best_segmenter(), [], [], 0
