@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from hubbub.base.folders import DATA
-from hubbub.base.networks import Network, open_network
+from hubbub.base.networks import Network, open_prepared
 from hubbub.base.parallel import in_parallel
 from hubbub.base.units import FRAME_RATE, Array, Seconds
 from hubbub.features import kaldi
@@ -53,7 +53,7 @@ class Frames:
 
 @cache
 def _network(name: str) -> Network:
-    return open_network(DATA / f"{name}.onnx")
+    return open_prepared(DATA / f"{name}.onnx")
 
 
 def audible_frames(power: Array) -> Array:
