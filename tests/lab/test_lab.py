@@ -2,16 +2,20 @@ import csv
 import json
 import math
 import os
+import re
 import shlex
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from scipy.special import expit
+from scipy.stats import binomtest
 
-from helpers import CAMPPLUS, RATE, SHARED, VOICES, heard, json_lines, needs_shared, run, voice, write
+from helpers import RATE, VOICES, json_lines, run, voice, write
 from hubbub import Gallery, InputError, Recording, demo, evaluate, mix
-from hubbub.corpus import read_corpus
+from hubbub.corpus import audio_files, read_corpus
 from hubbub.lab import running
 from hubbub.lab.papers import reproduce
 from hubbub.lab.trials import make_plan
@@ -57,14 +61,16 @@ def test_the_report_is_whole_and_self_contained(report):
     results, page = rows(report / "results.csv"), (report / "report.html").read_text("utf-8")
     assert len(results) == 2 * (1 + 3 * 2)
     errors = {(row["engine"], row["noise"], row["snr"]): float(row["error"]) for row in results}
-    assert errors["builtin", "all", "0"] < errors["gmm", "all", "0"] > errors["gmm", "none", "clean"]
+    assert errors["builtin", "all", "0"] < errors["gmm", "all", "0"]
+    assert errors["gmm", "none", "clean"] < errors["gmm", "all", "0"]
     own = [
         row
         for row in rows(report / "trials.csv")
         if (row["engine"], row["snr"], row["session"]) == ("gmm", "0", "cross")
     ]
     assert errors["gmm", "all", "0"] == pytest.approx(100 * np.mean([r["best"] != r["speaker"] for r in own]), abs=1e-3)
-    assert page.count('src="data:image/png') == page.count("src=") == len(list(report.glob("figures/*.png"))) == 4
+    assert len(list(report.glob("figures/*.png"))) == 4
+    assert re.findall('src="(.{14})', page) == ["data:image/png"] * 4
     assert not (report / "progress.jsonl").exists()
 
 
@@ -74,29 +80,109 @@ def test_the_recorded_command_repeats_the_run(report, tmp_path):
         assert (tmp_path / "again" / name).read_bytes() == (report / name).read_bytes()
 
 
+def probe_of(row):
+    clip = Recording(row["file"], start=float(row["start"]), end=float(row["end"]), channel=int(row["channel"] or 1))
+    if row["snr"] == "clean":
+        return clip
+    return mix(clip, row["noise_file"], float(row["snr"]), seed=int(row["seed"])).recording
+
+
+def enrolled_from(report, engine, folder):
+    run("enroll", "--from", report / "enrolment.csv", "--engine", engine, "--gallery", folder / "g.db")
+    return Gallery(folder / "g.db")
+
+
+def check_trials(report, engine, gallery):
+    trials = [row for row in rows(report / "trials.csv") if row["engine"] == engine]
+    for row in trials:
+        result = gallery.identify(probe_of(row))
+        assert result.outcome == row["outcome"]
+        assert [candidate.speaker for candidate in result.candidates[:1]] == row["best"].split()
+        if result.candidates:
+            assert result.candidates[0].score == pytest.approx(float(row["score"]), abs=0.002)
+    return trials
+
+
+def check_claims(report, gallery):
+    trials = {(r["engine"], r["noise"], r["snr"], r["probe"]): r for r in rows(report / "trials.csv")}
+    claims = [row for row in rows(report / "claims.csv") if row["engine"] == "builtin"]
+    for row in claims:
+        result = gallery.verify(row["claimed"], probe_of(trials["builtin", row["noise"], row["snr"], row["probe"]]))
+        assert str(result.accepted) == row["accepted"]
+        assert result.candidates[0].score == pytest.approx(float(row["score"]), abs=0.002)
+        if result.confidence is not None:
+            assert result.confidence == pytest.approx(expit(float(row["log_odds"])), abs=0.001)
+    return claims
+
+
 @pytest.mark.parametrize("engine", ["builtin", "gmm"])
 def test_mix_and_identify_give_the_recorded_scores(report, tmp_path, engine):
-    trials, gallery = (
-        [row for row in rows(report / "trials.csv") if row["engine"] == engine],
-        ("--gallery", tmp_path / "g.db"),
-    )
+    with enrolled_from(report, engine, tmp_path) as gallery:
+        trials = check_trials(report, engine, gallery)
     assert len(trials) >= 100
-    run("enroll", "--from", report / "enrolment.csv", "--engine", engine, *gallery)
-    with Gallery(gallery[1]) as opened:
-        for row in trials:
-            clip = Recording(row["file"], start=float(row["start"]), end=float(row["end"]))
-            if row["snr"] != "clean":
-                clip = mix(clip, row["noise_file"], float(row["snr"]), seed=int(row["seed"])).recording
-            result = opened.identify(clip)
-            assert (result.outcome, *vars(result.candidates[0]).values()) == (
-                row["outcome"],
-                row["best"],
-                pytest.approx(float(row["score"]), abs=0.002),
-            )
+    row = trials[-1]
     options = [f"--{name}={row[name]}" for name in ("snr", "seed", "start", "end")]
     run("mix", row["file"], row["noise_file"], *options, "-o", tmp_path / "probe.wav")
-    (result,) = json_lines(run("identify", tmp_path / "probe.wav", "--json", *gallery))
+    (result,) = json_lines(run("identify", tmp_path / "probe.wav", "--json", "--gallery", tmp_path / "g.db"))
     assert result["candidates"][0]["score"] == pytest.approx(float(row["score"]), abs=0.002)
+
+
+def test_verify_gives_the_recorded_claims(report, tmp_path):
+    with enrolled_from(report, "builtin", tmp_path) as gallery:
+        claims = check_claims(report, gallery)
+    assert {row["accepted"] for row in claims} == {"True", "False"}
+    assert not {row["speaker"] for row in claims if row["claimed"] != row["speaker"]} & {
+        row["claimed"] for row in claims
+    }
+
+
+def test_the_lab_agrees_with_the_product_on_an_untidy_corpus(corpus, tmp_path):
+    """Some clips cannot be enrolled, a probe holds two voices, and every false claim meets the veto by a rival."""
+    voices, study = shutil.copytree(corpus, tmp_path / "voices"), tmp_path / "study"
+    write(voices / "john/first/a-silent.wav", np.zeros(RATE))
+    write(voices / "john/first/a-short.wav", voice("john")[RATE:][: RATE // 4])
+    write(voices / "cori/later/0.wav", np.concatenate([voice("cori")[: 3 * RATE], voice("norman")]))
+    options = {"engine": ["builtin", "vq"], "strangers": 0, "probe_seconds": 60}
+    plan = evaluate(voices, output=study, **options).scores.plan
+    assert plan.left_out == [("john", "2 of 3 clips cannot be enrolled")]
+    with enrolled_from(study, "builtin", tmp_path) as gallery:
+        trials, claims = check_trials(study, "builtin", gallery), check_claims(study, gallery)
+    assert [Path(row["file"]).name for row in trials if row["has_rival"] == "True"] == ["0.wav"]
+    assert len(claims) == len(VOICES) * len(trials)
+
+
+def test_a_channel_serves_for_enrolment_and_probes(corpus, tmp_path):
+    for file in audio_files(corpus):
+        samples = Recording(file).read()
+        write(
+            tmp_path / "calls" / file.relative_to(corpus),
+            np.stack([np.resize(voice("cori"), len(samples)), samples], 1),
+        )
+    run("evaluate", tmp_path / "calls", "--channel", "2", "-o", tmp_path / "study")
+    plain = [trial.score for own in evaluate(corpus).scores.trials.values() for trial in own]
+    with enrolled_from(tmp_path / "study", "builtin", tmp_path) as gallery:
+        trials = check_trials(tmp_path / "study", "builtin", gallery)
+    assert [float(row["score"]) for row in trials] == pytest.approx(plain, abs=0.002)
+
+
+def test_the_report_opens_with_its_finding_and_ranks_by_names_missed(corpus, tmp_path):
+    """Neither noise makes the best candidate wrong, and the hum, which is given first, costs nothing."""
+    hum = write(tmp_path / "hum.wav", 0.1 * np.sin(2 * np.pi * 50 * np.arange(RATE) / RATE))
+    study = evaluate(corpus, noise=[hum, "white"], snr=["clean", 0], probe_seconds=1.5, output=tmp_path / "study")
+    page = (tmp_path / "study/report.html").read_text("utf-8")
+    (finding,) = re.findall('</h1>\\s*<p class="finding">(.*?)</p>', page)
+    assert f"{study.metric('missed', 'builtin', 0).value:.0f} % at 0 dB" in finding
+    assert "costs the most is white" in finding
+    assert re.findall('<td class="label">(hum|white)</td>', page) == ["white", "hum"] * 2
+
+
+def test_an_error_that_never_occurred_has_a_real_interval(report):
+    never = [row for row in rows(report / "results.csv") if row["error"] == "0.0" and row["noise"] != "all"]
+    assert never
+    for row in never:
+        exact = binomtest(0, int(row["probes"])).proportion_ci()
+        assert float(row["error_high"]) == pytest.approx(100 * exact.high, abs=1e-3)
+    assert "[0.0, 0.0]" not in (report / "report.html").read_text("utf-8")
 
 
 def test_enrolling_in_noise_helps_the_gmm(corpus):
@@ -105,7 +191,8 @@ def test_enrolling_in_noise_helps_the_gmm(corpus):
         evaluate(corpus, enrolment=style, **options).metric("error", "gmm", 5).value
         for style in ("clean", "matched", "multi")
     )
-    assert max(matched, multi) <= 15 < 40 <= clean
+    assert max(matched, multi) <= 15
+    assert clean >= 40
 
 
 def test_rooms_and_the_telephone_reach_the_probes(corpus, tmp_path):
@@ -134,7 +221,8 @@ def test_an_interrupted_run_resumes(corpus, tmp_path, monkeypatch):
     expected = evaluate(corpus, **options)
     monkeypatch.setattr(running, "_probe", lambda *arguments: jobs.append(1) or probe(*arguments))
     assert trials_of(evaluate(corpus, output=tmp_path, **options)) == trials_of(expected)
-    assert len(jobs) == 1 < len(expected.scores.plan.probes) / running.PROBES_PER_JOB
+    assert len(jobs) == 1
+    assert len(jobs) < len(expected.scores.plan.probes) / running.PROBES_PER_JOB
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(corpus):
@@ -152,7 +240,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(corpus):
                 killed.append(os.kill(victim, 9))
 
         there = evaluate(corpus, scheduler=cluster.scheduler_address, on_progress=kill_midway, **options)
-    assert (len(killed), trials_of(there)) == (1, trials_of(evaluate(corpus, **options)))
+    assert len(killed) == 1
+    assert trials_of(there) == trials_of(evaluate(corpus, **options))
 
 
 @pytest.mark.parametrize(
@@ -162,6 +251,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(corpus):
         ({"snr": [math.nan]}, "SNR"),
         ({"strangers": 1}, "strangers"),
         ({"enrolment": "loud"}, "matched"),
+        ({"snr": ["loud"]}, "not an SNR"),
+        ({"probs": 3}, "no option probs"),
     ],
 )
 def test_bad_settings_are_refused(corpus, options, cause):
@@ -176,7 +267,9 @@ def test_santana_runs_on_any_noises_and_names_stay_text(corpus, tmp_path):
     assert verdicts["2. Deltas do not help in white noise"] == "untested"
     assert verdicts["4. Every noise lowers the distance (of cepstra)"] == "holds"
     page = (tmp_path / "out/report.html").read_text("utf-8")
-    assert ("=a&amp;b $x_^$" in page, "26.19" in page) == (True, True)
+    assert "=a&amp;b $x_^$" in page
+    assert "26.19" in page
+    assert f"findings, here {list(verdicts.values()).count('holds')} hold" in page
     assert "'=a&b $x_^$" in {row["noise"] for row in rows(tmp_path / "out/results.csv")}
 
 
@@ -189,49 +282,9 @@ def test_openshaw_scales_its_split(corpus, tmp_path):
                 )
     findings = reproduce("openshaw", tmp_path / "words", noise=["white"], output=tmp_path / "out", engine=["builtin"])
     verdicts = {finding.claim: finding.verdict for finding in findings}
-    assert verdicts["5. It helps in car noise"] == "untested" != verdicts["4. In white noise PLP is the better"]
+    assert verdicts["5. It helps in car noise"] == "untested"
+    assert verdicts["4. In white noise PLP is the better"] != "untested"
     assert "so 1 and 2 train and 3 test: the split is scaled" in (tmp_path / "out/report.html").read_text("utf-8")
     assert len(list((tmp_path / "out").glob("figures/*.png"))) == 8
     with pytest.raises(InputError, match="text-dependent"):
         reproduce("openshaw", corpus, noise=["white"], output=tmp_path / "out", engine=["builtin"])
-
-
-def test_calibration_needs_enough_speakers(family, corpus):
-    assert "needs 8 speakers" in run("calibrate", corpus, "--gallery", family, status=2).stderr
-
-
-@needs_shared
-def test_calibration_makes_an_unknown_model_usable(tmp_path):
-    speakers = sorted((SHARED / "speech/librispeech").iterdir())
-    for folder in speakers[:20]:
-        shutil.copytree(folder, tmp_path / "site" / folder.name, copy_function=shutil.copyfile)
-    with Gallery(tmp_path / "g.db", engine=str(SHARED / "models/voiceprint.onnx")) as gallery:
-        clips = {folder.name: sorted(folder.rglob("*.flac")) for folder in speakers[20:]}
-        enrolled = list(clips)[:10]
-        for name in enrolled:
-            gallery.enroll(name, *clips[name][0:-1:2])
-        probes = [clips[name][1] for name in enrolled]
-        assert not any(gallery.identify_many(probes))
-        table = run("calibrate", tmp_path / "site", "--gallery", gallery.path).stdout
-        assert ("names nobody" in table, "After" in table) == (True, True)
-        assert sum(r.speaker == name for r, name in zip(gallery.identify_many(probes), enrolled, strict=True)) >= 7
-        strangers = [heard(Recording(path, end=3).read()) for name in list(clips)[10:] for path in clips[name][:5]]
-        assert np.mean([result.accepted for result in gallery.identify_many(strangers)]) < 0.06
-        run("calibrate", "--reset", "--gallery", gallery.path)
-        assert not any(gallery.identify_many(probes))
-
-
-@needs_shared
-@pytest.mark.parametrize(("corpus_name", "most"), [("librispeech", 2.5), ("studio", 5)])
-def test_few_strangers_get_a_name_at_the_defaults(corpus_name, most):
-    engines = ["builtin", str(CAMPPLUS)]
-    study = evaluate(
-        SHARED / "speech" / corpus_name,
-        noise=["pink", demo.NOISES["crowd"]],
-        snr=[10],
-        engine=engines,
-        probes=4,
-        strangers=0.6,
-    )
-    assert all(study.metric("strangers_named", engine, 10).value <= most for engine in engines)
-    assert study.metric("missed", engines[1], 10, session="same").value < 50  # and not by naming nobody

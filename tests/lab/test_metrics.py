@@ -17,7 +17,9 @@ TRIALS = st.lists(st.tuples(st.integers(-5, 5), st.booleans(), st.integers(1, 3)
 
 def test_a_case_worked_on_paper():
     detection = Detection.of(np.array([9, 8, 6, 2, 7, 5, 4, 3.0]), np.arange(8) < 4)
-    assert (detection.equal_error_rate(), detection.missed_at(0), detection.missed_at(0.25)) == (0.25, 0.5, 0.25)
+    assert detection.equal_error_rate() == 0.25
+    assert detection.missed_at(0) == 0.5
+    assert detection.missed_at(0.25) == 0.25
     assert detection.min_dcf() == pytest.approx(0.5)
     assert cllr(np.zeros(4), np.arange(4) < 1) == pytest.approx(1)
     assert cllr(np.log([3, 1 / 3]), np.array([True, False])) == pytest.approx(np.log2(4 / 3))
@@ -44,11 +46,17 @@ def test_metrics_agree_with_scikit_learn(trials):
 def test_intervals_resample_speakers_not_trials():
     wrong, speaker = np.repeat(np.arange(100) < 20, 50), np.repeat(np.arange(100), 50)
     estimate = Estimate(rate(wrong, resample(100, seed=0)[:, speaker]))
-    assert (estimate.value, estimate.interval) == (
-        0.2,
-        pytest.approx((0.2 - 1.96 * 0.04, 0.2 + 1.96 * 0.04), abs=0.02),
-    )
+    assert estimate.value == 0.2
+    assert estimate.interval == pytest.approx((0.2 - 1.96 * 0.04, 0.2 + 1.96 * 0.04), abs=0.02)
     assert (estimate - estimate).interval == (0, 0)
+
+
+@pytest.mark.parametrize("errors", [0, 40])
+def test_a_rate_that_never_varied_has_the_exact_interval(errors):
+    estimate = Estimate.of_rate(rate(np.arange(40) < errors, resample(40, seed=0)), probes=40)
+    exact = 100 * np.array(scipy.stats.binomtest(errors, 40).proportion_ci())
+    assert estimate.interval == pytest.approx(exact)
+    assert (estimate - estimate).interval == pytest.approx((-np.ptp(exact), np.ptp(exact)))
 
 
 def test_rank_correlation_agrees_with_scipy():

@@ -1,4 +1,4 @@
-"""evaluate, reproduce and calibrate."""
+"""evaluate and reproduce."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +9,7 @@ from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.cli.options import (
     CORPORA,
     ENGINES,
+    Channel,
     FalseAccept,
     Noises,
     Rule,
@@ -18,34 +19,55 @@ from hubbub.cli.options import (
     parse_snrs,
 )
 from hubbub.cli.output import notice, print_table, progress, say
+from hubbub.lab import defaults
 
-Corpus = Annotated[Path, typer.Argument(help=CORPORA)]
-Engines = Annotated[list[str] | None, typer.Option("--engine", help=f"{ENGINES}. May be repeated.")]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="An interrupted run resumes from it.")]
+Corpus = Annotated[Path, typer.Argument(metavar="CORPUS", help=CORPORA)]
+Engines = Annotated[list[str] | None, typer.Option("--engine", metavar="ENGINE", help=f"{ENGINES}. May be repeated.")]
+Output = Annotated[
+    Path, typer.Option("--output", "-o", metavar="FOLDER", help="For the report; an interrupted run resumes from it.")
+]
 
 
 def evaluate(
     corpus: Corpus,
     output: Output,
     noise: Noises = None,
-    snr: Annotated[str | None, typer.Option(help="By default clean,20,10,0; without --noise, clean.")] = None,
+    snr: Annotated[
+        str | None, typer.Option(metavar="LIST", help="In dB. By default clean,20,10,0; without --noise, clean.")
+    ] = None,
     engine: Engines = None,
-    enrol_seconds: Annotated[float, typer.Option(help="Of audio per speaker.")] = 24,
-    probe_seconds: Annotated[float, typer.Option(help="Where no recording is this long, whole ones serve.")] = 3,
-    probes: Annotated[int, typer.Option(help="The most per speaker, of each kind.")] = 6,
-    strangers: Annotated[float, typer.Option(help="The share of speakers left unenrolled.", show_default="1/3")] = 1
-    / 3,
-    room: Annotated[list[str] | None, typer.Option(help="Impulse responses that the probes take in turn.")] = None,
+    enrol_seconds: Annotated[
+        float, typer.Option(help="How much audio each speaker enrols on.")
+    ] = defaults.ENROL_SECONDS,
+    probe_seconds: Annotated[
+        float, typer.Option(help="The length of a test clip. Where no recording is this long, whole ones serve.")
+    ] = defaults.PROBE_SECONDS,
+    probes: Annotated[
+        int, typer.Option(metavar="N", help="The most test clips per speaker, of each kind.")
+    ] = defaults.PROBES,
+    strangers: Annotated[
+        float,
+        typer.Option(
+            metavar="SHARE", help="The share of speakers left unenrolled; by default a third.", show_default=False
+        ),
+    ] = defaults.STRANGERS,
+    room: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE_OR_FOLDER", help="Impulse responses that the test clips take in turn."),
+    ] = None,
     telephone: Telephone = False,
-    enrolment: Annotated[str, typer.Option(help="clean; matched to each noise and SNR; or multi, in all.")] = "clean",
+    enrolment: Annotated[
+        str, typer.Option(metavar="STYLE", help="clean; matched to each noise and SNR; or multi, in all of them.")
+    ] = "clean",
     rule: Rule = "segment",
     false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
+    channel: Channel = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
-    """Measure how each noise and SNR hurts each engine, and write a report."""
+    """Measure how each noise and SNR hurts each engine, in a report."""
     from hubbub.lab import evaluation
-    from hubbub.lab.experiment import Settings
+    from hubbub.lab.report.losses import Losses
     from hubbub.lab.report.records import engine_label
     from hubbub.noise.report import snr_label
 
@@ -53,8 +75,8 @@ def evaluate(
         run = evaluation.evaluate(
             corpus,
             noise=noise or (),
-            snr=parse_snrs(snr or ("clean,20,10,0" if noise else "clean")),
-            engine=engine or Settings.engine,
+            snr=None if snr is None else parse_snrs(snr),
+            engine=engine or defaults.ENGINE,
             room=room or (),
             output=output,
             scheduler=scheduler,
@@ -66,40 +88,52 @@ def evaluate(
             telephone=telephone,
             enrolment=enrolment,
             rule=rule,
-            false_accept=false_accept,
+            false_accept=DEFAULT_FALSE_ACCEPT if false_accept is None else false_accept,
+            channel=channel,
             seed=seed,
         )
     for speaker, reason in run.scores.plan.left_out:
         notice(f"Left out, {speaker}: {reason}.")
     rows = [
         [engine_label(row.engine, run.scores.engines), row.session, snr_label(row.condition.snr_db)]
-        + [f"{row.metrics[name]:.1f}" for name in ("error", "missed", "strangers_named", "eer")]
+        + [f"{row.metrics[name]:.1f}" for name in ("missed", "strangers_named", "error", "eer")]
         for row in run.rows
         if row.condition in run.scores.pooled
     ]
-    print_table(("Engine", "Session", ">SNR", ">Error, %", ">Missed, %", ">Strangers named, %", ">EER, %"), rows)
+    print_table(("Engine", "Session", ">SNR", ">Missed, %", ">Strangers named, %", ">Error, %", ">EER, %"), rows)
+    say(Losses(run).finding())
     say(f"The report is {output / 'report.html'}")
 
 
 def reproduce(
-    paper: Annotated[str, typer.Argument(metavar="santana|openshaw")],
+    paper: Annotated[str, typer.Argument(metavar="PAPER", help="santana or openshaw.")],
     corpus: Corpus,
     output: Output,
     noise: Noises = None,
     engine: Engines = None,
+    channel: Channel = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
     """Run a paper's experiments, and test each of its findings.
 
-    Beside the paper's recogniser run builtin and CAM++, or those given with --engine.
+    The engines builtin and campplus, or those given with --engine, run beside the paper's own recogniser.
     """
     from hubbub.lab import papers
+    from hubbub.lab.papers.findings import tally
 
     with progress("Reproducing") as advance:
-        options = {"noise": noise or (), "engine": engine or ()}
         findings = papers.reproduce(
-            paper, corpus, output=output, seed=seed, scheduler=scheduler, on_progress=advance, **options
+            paper,
+            corpus,
+            noise=noise or (),
+            output=output,
+            engine=engine or (),
+            channel=channel,
+            seed=seed,
+            scheduler=scheduler,
+            on_progress=advance,
         )
     print_table(("The paper finds", "Here", "Evidence"), findings)
+    say(tally(findings))
     say(f"The report is {output / 'report.html'}")

@@ -3,18 +3,23 @@
 import math
 import os
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from hubbub.audio import Recording
+import numpy as np
+
+from hubbub.audio import Audio, Recording
 from hubbub.audio.mixing import Noise, SnrRule, mix_samples
 from hubbub.base.limits import WIDEST_SNR
 from hubbub.base.units import RATE, Array, Decibels
 from hubbub.corpus import expand
 from hubbub.errors import AudioError, InputError
 from hubbub.noise.report import snr_label
+
+PathText: TypeAlias = str | os.PathLike[str]
 
 
 class Condition(NamedTuple):
@@ -38,7 +43,11 @@ def conditions_for(noises: Iterable[str], snrs: Sequence[Decibels]) -> list[Cond
     return [CLEAN] * (math.inf in snrs) + noisy
 
 
-def name_files(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
+def several(paths: PathText | Iterable[PathText]) -> tuple[str, ...]:
+    return tuple(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def name_files(paths: Iterable[PathText]) -> dict[str, str]:
     """Each file by its stem, or by more of its path where stems clash."""
     files = list(dict.fromkeys(expand(paths)))
     for label in (lambda file: Path(file).stem, lambda file: Path(file).name):
@@ -47,14 +56,19 @@ def name_files(paths: Iterable[str | os.PathLike[str]]) -> dict[str, str]:
     return {file: file for file in files}
 
 
-class Waveform(NamedTuple):
-    samples: Array
-    rate: int
+@dataclass(eq=False)
+class Decoded:
+    """A recording that is decoded once, however many conditions it meets."""
 
-    @staticmethod
-    def read(recording: Recording) -> "Waveform":
-        rate = recording.own_rate()
-        return Waveform(recording.read(rate), rate)
+    recording: Recording
+    _audio: tuple[Array, int] | None = None
+
+    def read(self) -> tuple[Array, int]:
+        """Its samples, at its own rate."""
+        if self._audio is None:
+            rate = self.recording.own_rate()
+            self._audio = self.recording.read(rate), rate
+        return self._audio
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +104,52 @@ class Mixer:
         """A clip meets the same stretch of a noise at every SNR, so that SNRs are compared in pairs."""
         return zlib.crc32(ascii((self.seed, clip, condition.noise)).encode())
 
-    def play(self, clip: Waveform, label: int | str, condition: Condition, room: str = "") -> Recording:
+    def mix(self, clip: Decoded, label: int | str, condition: Condition, room: str = "") -> Recording:
         if condition == CLEAN and not (room or self.telephone):
-            return Recording(clip.samples, clip.rate)
+            return clip.recording
+        samples, rate = clip.read()
         return mix_samples(
-            clip.samples,
-            self._noises.get((condition.noise, clip.rate)) if clip.samples.any() else None,
+            samples,
+            self._noises[condition.noise, rate] if condition != CLEAN and samples.any() else None,
             condition.snr_db,
-            rate=clip.rate,
+            rate=rate,
             rule=self.rule,
-            room=self._rooms.get((room, clip.rate)),
+            room=self._rooms.get((room, rate)),
             telephone=self.telephone,
             seed=self.seed_for(label, condition),
         ).recording
+
+
+@dataclass(frozen=True, eq=False)
+class AddedNoise:
+    """One SNR for many recordings. The key of each picks one of the noises, and the stretch of it."""
+
+    mixer: Mixer
+    conditions: list[Condition]
+
+    @staticmethod
+    def load(noises: Iterable[PathText], snr: Decibels, seed: int, recordings: Iterable[Recording]) -> "AddedNoise":
+        files, rates = name_files(noises), set()
+        conditions = conditions_for(files, [snr])
+        for recording in recordings:
+            with suppress(AudioError):  # it is reported when it is read
+                rates.add(recording.own_rate())
+        return AddedNoise(Mixer.load(files, [], rates, False, SnrRule.SEGMENT, seed), conditions)
+
+    def on(self, recording: Recording, key: str) -> Audio:
+        choice = np.random.default_rng(self.mixer.seed_for(key, CLEAN)).integers(len(self.conditions))
+        return _Noisy(recording, self.mixer, key, self.conditions[choice])
+
+
+class _Noisy(NamedTuple):
+    recording: Recording
+    mixer: Mixer
+    key: str
+    condition: Condition
+
+    @property
+    def label(self) -> str:
+        return self.recording.label
+
+    def blocks(self) -> Iterator[Array]:
+        return self.mixer.mix(Decoded(self.recording), self.key, self.condition).blocks()

@@ -1,7 +1,6 @@
 """The settings of an evaluation, its results, and the folder that it writes."""
 
 import math
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,13 +12,14 @@ from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.outputs import protect
 from hubbub.base.units import Decibels, Seconds
 from hubbub.errors import InputError, require
-from hubbub.lab.conditions import ALL, Condition, Mixer, conditions_for
+from hubbub.lab import defaults
+from hubbub.lab.conditions import ALL, Condition, Mixer, PathText, conditions_for
+from hubbub.lab.grid import EnrolmentStyle
 from hubbub.lab.metrics import Estimate
-from hubbub.lab.running import EnrolmentStyle
 from hubbub.lab.scores import Scores
+from hubbub.lab.systems import EngineChoice, System, engine_for
 from hubbub.recognition.decision import check_false_accept
 
-PathText = str | os.PathLike[str]
 JOURNAL = "progress.jsonl"
 WRITTEN = (
     "report.html",
@@ -39,17 +39,18 @@ class Settings:
 
     corpus: str
     noise: tuple[str, ...] = ()
-    snr: tuple[Decibels, ...] = (math.inf, 20, 10, 0)
-    engine: tuple[str, ...] = ("builtin",)
-    enrol_seconds: Seconds = 24
-    probe_seconds: Seconds = 3
-    probes: int = 6
-    strangers: float = 1 / 3
+    snr: tuple[Decibels, ...] = defaults.SNRS
+    engine: tuple[str, ...] = (defaults.ENGINE,)
+    enrol_seconds: Seconds = defaults.ENROL_SECONDS
+    probe_seconds: Seconds = defaults.PROBE_SECONDS
+    probes: int = defaults.PROBES
+    strangers: float = defaults.STRANGERS
     room: tuple[str, ...] = ()
     telephone: bool = False
     enrolment: EnrolmentStyle = "clean"
     rule: str = SnrRule.SEGMENT.value
     false_accept: float = DEFAULT_FALSE_ACCEPT
+    channel: int | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -61,6 +62,7 @@ class Settings:
             (self.probes >= 1, "probes must be at least 1"),
             (0 <= self.strangers < 1, "strangers must be a share from 0 to below 1"),
             (self.enrolment in ("clean", "matched", "multi"), "enrolment must be clean, matched or multi"),
+            (self.channel is None or self.channel >= 1, "channel counts from 1"),
             (self.seed >= 0, "seed cannot be negative"),
             (self.engine and self.snr, "engine and snr each need at least one value"),
         ):
@@ -81,6 +83,7 @@ class Experiment:
     settings: Settings
     mixer: Mixer
     scores: Scores
+    systems: dict[str, System]
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -92,13 +95,35 @@ class Experiment:
         ]
         return [Row(*key, scores.count(*key), scores.summary(*key, self.settings.false_accept)) for key in keys]
 
-    def metric(self, name: str, engine: str, snr: Decibels = math.inf, noise: str = ALL, session: str = "") -> Estimate:
-        """One of the columns of results.csv; by default across sessions, if the corpus has them."""
-        wanted = engine, conditions_for([noise], [snr])[0], session or self.scores.sessions[-1]
+    def metric(
+        self, name: str, engine: EngineChoice, snr: Decibels | str = math.inf, noise: str = ALL, session: str = ""
+    ) -> Estimate:
+        """One of the columns of results.csv; by default across sessions, if the corpus has them.
+
+        `engine` is its name in that table, or whatever `evaluate` was given.
+        """
+        engine = self._name_of(engine)
+        wanted = engine, conditions_for([noise], [as_snr(snr)])[0], session or self.scores.sessions[-1]
         for row in self.rows:
             if row[:3] == wanted and name in row.metrics:
                 return row.metrics[name]
         raise InputError(f"The run has no {name} for {engine} in {wanted[1]} with {wanted[2]}-session probes")
+
+    def _name_of(self, engine: EngineChoice) -> str:
+        if isinstance(engine, str) and engine in self.systems:
+            return engine
+        wanted = engine_for(engine)
+        names = [name for name, system in self.systems.items() if system.engine.fingerprint == wanted.fingerprint]
+        if len(names) != 1:
+            raise InputError(f"{wanted.spec} is not one engine of this run", f"Choose from {', '.join(self.systems)}")
+        return names[0]
+
+
+def as_snr(value: Decibels | str) -> Decibels:
+    try:
+        return math.inf if value == "clean" else float(value)
+    except (TypeError, ValueError):
+        raise InputError(f"{value!r} is not an SNR", 'Give a number of dB, or "clean"') from None
 
 
 def prepare_folder(output: PathText, inputs: Iterable[PathText]) -> Path:

@@ -9,9 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from hubbub.base.units import Array
+from hubbub.lab.defaults import TARGET_PRIOR
 
 RESAMPLES = 500
-TARGET_PRIOR = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +19,15 @@ class Estimate:
     """A value, followed by the values of its resamples. Differences between estimates of one run are paired."""
 
     draws: Array
+    unseen: float = 0
+    """How large a rate could be although it never showed in so few probes, which resampling cannot tell."""
+    full: float | None = None
+    """The highest value of a rate: 100, or 1. A difference has none."""
+
+    @staticmethod
+    def of_rate(shares: Array, probes: int, full: float = 100) -> "Estimate":
+        """`unseen` is the upper end of Clopper and Pearson's 95 % interval for no event in that many probes."""
+        return Estimate(full * shares, full * (1 - 0.025 ** (1 / max(1, probes))), full)
 
     @property
     def value(self) -> float:
@@ -26,12 +35,17 @@ class Estimate:
 
     @cached_property
     def interval(self) -> tuple[float, float]:
+        """That of a rate reaches at least `unseen` to each side; so does that of a difference that never varied."""
         finite = self.draws[1:][np.isfinite(self.draws[1:])]
-        low, high = np.quantile(finite, [0.025, 0.975]) if len(finite) else (np.nan, np.nan)
-        return float(low), float(high)
+        if not len(finite):
+            return np.nan, np.nan
+        low, high = map(float, np.quantile(finite, [0.025, 0.975]))
+        if self.full is None:
+            return (low - self.unseen, high + self.unseen) if low == high else (low, high)
+        return max(0, min(low, self.value - self.unseen)), min(self.full, max(high, self.value + self.unseen))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.draws - other.draws)
+        return Estimate(self.draws - other.draws, max(self.unseen, other.unseen))
 
     def __format__(self, spec: str) -> str:
         return "" if np.isnan(self.value) else "{1:{0}} [{2:{0}}, {3:{0}}]".format(spec, self.value, *self.interval)
@@ -94,7 +108,8 @@ def cllr(log_odds: Array, is_target: Array, weights: Array | None = None) -> Arr
     """The cost of natural-log likelihood ratios, in bits: 0 is perfect, and 1 is no better than not listening."""
     weights = np.ones((1, len(log_odds))) if weights is None else weights
     target = np.asarray(is_target, bool)
-    bits = np.logaddexp(0, np.where(target, -log_odds, log_odds)) / np.log(2)
+    with np.errstate(invalid="ignore"):  # an engine without a calibration gives NaN
+        bits = np.logaddexp(0, np.where(target, -log_odds, log_odds)) / np.log(2)
     return (rate(bits[target], weights[:, target]) + rate(bits[~target], weights[:, ~target])) / 2
 
 

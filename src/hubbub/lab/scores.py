@@ -10,18 +10,21 @@ import numpy as np
 from hubbub.base.units import Array
 from hubbub.lab import metrics
 from hubbub.lab.conditions import ALL, CLEAN, Condition
+from hubbub.lab.defaults import TARGET_PRIOR
+from hubbub.lab.grid import Cell
 from hubbub.lab.metrics import Detection, Estimate
-from hubbub.lab.running import Cell, Trial
+from hubbub.lab.running import Trial
 from hubbub.lab.trials import Plan, Probe
 
 METRICS = {
-    "error": "The best candidate is the wrong speaker, or there is none, %",
-    "missed": "Not given the right name at the threshold, %",
-    "strangers_named": "Strangers given a name at the threshold, %",
-    "missed_at_false_accept": "Missed at the threshold that names the wanted share of this row's strangers, %",
-    "eer": "Equal error rate of verification, %",
-    "min_dcf": "Least detection cost of verification, at a target prior of 0.01",
-    "cllr": "Cost of verification's log-likelihood ratios, in bits",
+    "error": "the share of probes whose best candidate is the wrong speaker, or that have none, in %",
+    "missed": "the share of enrolled speakers' probes that do not get the right name, in %",
+    "strangers_named": "the share of strangers' probes that get a name, in %",
+    "missed_at_false_accept": "the share missed if the threshold were set afterwards to name the wanted share of this"
+    " row's strangers, in %",
+    "eer": "the equal error rate of verification, in %",
+    "min_dcf": f"the least detection cost of verification, at a target prior of {TARGET_PRIOR}",
+    "cllr": "the cost of verification's log-likelihood ratios, in bits",
 }
 
 
@@ -64,34 +67,49 @@ class Scores:
         """Each of `METRICS`; NaN where the trials cannot give it."""
         enrolled = self._pairs(engine, condition, lambda probe: _of(probe, session))
         strangers = self._pairs(engine, condition, lambda probe: probe.kind == "stranger")
-        found = [
-            (t.best == p.entry.speaker or p.kind == "stranger") and t.score is not None for p, t in enrolled + strangers
-        ]
-        best = np.where(found, [trial.score or 0 for _, trial in enrolled + strangers], -np.inf)
-        naming = Detection.of(best, np.arange(len(best)) < len(enrolled), self._weights(enrolled + strangers))
+        decided = (enrolled, strangers) if self.has_threshold(engine) else ([], [])
         scores, odds, true, weights = self.claims(engine, condition, session)
-        verifying = Detection.of(scores, true, weights)
+        verifying, probes = Detection.of(scores, true, weights), _distinct(enrolled)
         return {
             "error": self.error(engine, condition, session),
-            "missed": self._percent(enrolled, lambda p, t: t.outcome != "match" or t.best != p.entry.speaker),
-            "strangers_named": self._percent(strangers, lambda _, trial: trial.outcome == "match"),
-            "missed_at_false_accept": Estimate(100 * naming.missed_at(false_accept)),
-            "eer": Estimate(100 * verifying.equal_error_rate()),
-            "min_dcf": Estimate(verifying.min_dcf()),
+            "missed": self._percent(decided[0], lambda p, t: t.outcome != "match" or t.best != p.entry.speaker),
+            "strangers_named": self._percent(decided[1], lambda _, trial: trial.outcome == "match"),
+            "missed_at_false_accept": Estimate.of_rate(
+                self._naming(enrolled, strangers).missed_at(false_accept), probes
+            ),
+            "eer": Estimate.of_rate(verifying.equal_error_rate(), probes),
+            "min_dcf": Estimate.of_rate(verifying.min_dcf(), probes, full=1),
             "cllr": Estimate(metrics.cllr(odds, true, weights)),
         }
+
+    def has_threshold(self, engine: str) -> bool:
+        """An engine has none if it has no calibration, or needs a larger gallery. It then names nobody."""
+        return engine in self._with_threshold
+
+    @cached_property
+    def _with_threshold(self) -> set[str]:
+        return {cell.engine for cell, own in self.trials.items() if any(t.confidence is not None for t in own)}
+
+    def _naming(self, enrolled: list[tuple[Probe, Trial]], strangers: list[tuple[Probe, Trial]]) -> Detection:
+        """At every threshold on the best candidate's score. A wrong candidate is a miss at all of them."""
+        right = [t.score if t.best == p.entry.speaker else None for p, t in enrolled]
+        best = np.array([-np.inf if score is None else score for score in right + [t.score for _, t in strangers]])
+        return Detection.of(best, np.arange(len(best)) < len(enrolled), self._weights(enrolled + strangers))
 
     def claims(self, engine: str, condition: Condition, session: str) -> tuple[Array, Array, Array, Array]:
         """Verification trials: scores, log odds, whether each claim is true, and weights.
 
-        A true claim on a probe that could not be scored is a miss that carries no evidence.
+        A claim on a probe that could not be scored, or that holds a rival voice, is refused and carries no evidence.
         """
         pairs, rows = [], []
         for probe, trial in self._pairs(engine, condition, lambda p: p.kind in (session, "stranger")):
-            unscored = [(probe.entry.speaker, -np.inf, 0.0)] * (probe.kind != "stranger")
-            for name, score, odds in trial.claims or unscored:
-                pairs.append((probe, trial))
-                rows.append((score, np.nan if odds is None else odds, name == probe.entry.speaker))
+            claims = [(c.score, np.nan if c.log_odds is None else c.log_odds, c.claimed) for c in trial.claims]
+            if trial.has_rival:
+                claims = [(-np.inf, 0, claim.claimed) for claim in trial.claims]
+            if not claims and probe.kind != "stranger":
+                claims = [(-np.inf, 0, probe.entry.speaker)]
+            pairs += [(probe, trial)] * len(claims)
+            rows += [(score, odds, claimed == probe.entry.speaker) for score, odds, claimed in claims]
         scores, odds, true = np.array(rows).reshape(-1, 3).T
         return scores, odds, true.astype(bool), self._weights(pairs)
 
@@ -120,7 +138,13 @@ class Scores:
         return counts[:, [positions[probe.entry.speaker] for probe, _ in pairs]]
 
     def _percent(self, pairs: Sequence[tuple[Probe, Trial]], test: Callable[[Probe, Trial], bool]) -> Estimate:
-        return Estimate(100 * metrics.rate(np.array([test(*pair) for pair in pairs]), self._weights(pairs)))
+        shares = metrics.rate(np.array([test(*pair) for pair in pairs]), self._weights(pairs))
+        return Estimate.of_rate(shares, _distinct(pairs))
+
+
+def _distinct(pairs: Sequence[tuple[Probe, Trial]]) -> int:
+    """A probe in several noises counts once."""
+    return len({trial.probe for _, trial in pairs})
 
 
 def _of(probe: Probe, session: str | None = None) -> bool:

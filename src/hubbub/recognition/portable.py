@@ -1,31 +1,36 @@
 """Recordings and engines in forms that can be sent to the workers of a cluster."""
 
-import os
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
-from hubbub.audio import Recording
-from hubbub.engines import Engine, open_engine
-from hubbub.errors import AudioError
+import numpy as np
 
-MOST_BYTES = 1 << 30  # a larger file, such as a film, is sent as its decoded sound
+from hubbub.audio import Recording
+from hubbub.audio.files import opened
+from hubbub.engines import Engine, open_engine
+from hubbub.engines.function import FunctionEngine
+from hubbub.errors import AudioError, InputError
+
+MOST_BYTES = 2 << 30  # a file is held in memory while it is sent
 
 
 def portable(recording: Recording) -> Recording:
     """The same recording, held in memory. One that cannot be read is left as it is, to fail where it is used."""
     source = recording.source
-    with suppress(AudioError, OSError):
-        if hasattr(source, "read"):
-            return replace(recording, source=source.read(), name=recording.label)
-        if isinstance(source, str | os.PathLike):
-            if recording.start or recording.end or Path(source).stat().st_size > MOST_BYTES:
-                rate = recording.own_rate()
-                return Recording(recording.read(rate), rate, name=recording.label)
-            return replace(recording, source=Path(source).read_bytes(), name=recording.label)
-    return recording
+    if isinstance(source, np.ndarray | bytes):
+        return replace(recording, on_block=None)
+    try:
+        with opened(source) as file:
+            if not (recording.start or recording.end):
+                if file.size > MOST_BYTES:
+                    cause = f"{recording.label}: a file sent to a cluster may hold up to {MOST_BYTES >> 30} GB"
+                    raise InputError(cause, "Save its sound as FLAC, or run without --scheduler")
+                return Recording(file.read(), name=recording.label, channel=recording.channel)
+        rate = recording.own_rate()
+        return Recording(np.concatenate(list(recording.channel_blocks(rate))), rate, name=recording.label)
+    except (AudioError, OSError):
+        return recording
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class PortableEngine:
     engine: Engine
 
     def __reduce__(self) -> Any:
+        if isinstance(self.engine, FunctionEngine):
+            return PortableEngine, (self.engine,)
         return _reopen, (self.engine.spec, self.engine.fingerprint)
 
 

@@ -1,19 +1,23 @@
 """What the two reproductions share: running their grids, and verdicts computed from the data."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from hubbub.base.progress import Progress
 from hubbub.base.workers import Workers
 from hubbub.corpus import Entry
 from hubbub.lab.conditions import Mixer
 from hubbub.lab.experiment import JOURNAL
+from hubbub.lab.grid import Cell, Setup
 from hubbub.lab.metrics import Estimate
-from hubbub.lab.running import Cell, Setup, run
+from hubbub.lab.report.page import listing
+from hubbub.lab.running import run
 from hubbub.lab.scores import Scores
 from hubbub.lab.trials import Plan
 
@@ -26,7 +30,7 @@ class Job:
     seed: int
     workers: Workers
     folder: Path
-    on_progress: Callable[[int, int], None] | None
+    on_progress: Progress | None
 
     def run(self, plan: Plan, mixer: Mixer, cells: Iterable[Cell]) -> Scores:
         setup = Setup(list(dict.fromkeys(cells)), mixer)
@@ -53,7 +57,7 @@ def judge(
         return untested(claim, f"the data give no value for it ({measure})")
     sign, bar = (1, above) if above is not None else (-1, below)
     clears = [sign * (end - bar) > 0 for end in (low, high)]  # type: ignore[operator]
-    verdict = "holds" if all(clears) else "too close to call" if any(clears) or low == high == bar else "does not hold"
+    verdict = "holds" if all(clears) else "too close to call" if any(clears) else "does not hold"
     digits = 1 if max(abs(low), abs(high)) > 1.5 else 2 if max(abs(low), abs(high)) > 0.2 else 4
     return Finding(
         claim, verdict, f"{measure}: {estimate:.{digits}f}; it must be {'above' if sign > 0 else 'below'} {bar:g}"
@@ -66,4 +70,20 @@ def untested(claim: str, reason: str) -> Finding:
 
 def across(reduce: Callable[..., np.ndarray], estimates: Iterable[Estimate]) -> Estimate:
     """Apply np.mean, np.max and the like to several estimates, resample by resample."""
-    return Estimate(reduce([estimate.draws for estimate in estimates], axis=0))
+    estimates = list(estimates)
+    return replace(estimates[0], draws=reduce([estimate.draws for estimate in estimates], axis=0))
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    """The verdicts in a sentence."""
+    counts = Counter(finding.verdict for finding in findings)
+    wordings = {
+        "holds": ("holds", "hold"),
+        "does not hold": ("does not hold", "do not hold"),
+        "too close to call": ("is too close to call", "are too close to call"),
+        "untested": ("is untested", "are untested"),
+    }
+    parts = [
+        f"{counts[verdict]} {words[counts[verdict] > 1]}" for verdict, words in wordings.items() if counts[verdict]
+    ]
+    return f"Of the paper's {len(findings)} findings, here {listing(parts)}."

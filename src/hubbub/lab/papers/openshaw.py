@@ -11,13 +11,13 @@ from hubbub.corpus import Entry
 from hubbub.engines import open_engine
 from hubbub.errors import InputError
 from hubbub.lab.conditions import ALL, CLEAN, Condition, Mixer, conditions_for
+from hubbub.lab.grid import Cell
 from hubbub.lab.metrics import Estimate
 from hubbub.lab.papers.findings import Finding, Job, across, judge, untested
 from hubbub.lab.report import charts
 from hubbub.lab.report.noises import describe_noises
 from hubbub.lab.report.page import Picture, Section, Table, write_table
 from hubbub.lab.report.records import condition_cells, corpus_section, engine_label, estimate_cells, write_trials
-from hubbub.lab.running import Cell
 from hubbub.lab.trials import Plan, Probe, group
 from hubbub.noise.report import snr_label
 
@@ -92,7 +92,7 @@ class _Study:
         ]
         self.sets = {1: job.run(first, self.mixer, both + grid)}
         failed = sorted(set(first.enrolment) - set(self.sets[1].plan.enrolment))
-        self.sets[2] = job.run(second.without(failed, "too little speech to enrol"), self.mixer, both)
+        self.sets[2] = job.run(second.without(failed, "no clip can be enrolled"), self.mixer, both)
         self.words = list(dict.fromkeys(probe.entry.word for probe in first.probes))
 
     def _cells(self, engines: Sequence[str], snrs: Sequence[float]) -> list[Cell]:

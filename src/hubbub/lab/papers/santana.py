@@ -1,6 +1,7 @@
 """Santana, Zão and Coelho: GMMs of MFCC in noise, and whether a noise's kurtosis tells its harm."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,13 +9,13 @@ import numpy as np
 from hubbub.audio.mixing import SnrRule, mix_samples
 from hubbub.lab import metrics
 from hubbub.lab.conditions import ALL, CLEAN, Condition, Mixer, conditions_for
+from hubbub.lab.grid import Cell
 from hubbub.lab.metrics import Estimate
 from hubbub.lab.papers.findings import Finding, Job, across, judge, untested
 from hubbub.lab.report import charts
 from hubbub.lab.report.noises import describe_noises
 from hubbub.lab.report.page import Picture, Section, Table, write_table
 from hubbub.lab.report.records import condition_cells, corpus_section, engine_label, estimate_cells, write_trials
-from hubbub.lab.running import Cell
 from hubbub.lab.trials import make_plan
 from hubbub.noise import kurtosis_class
 
@@ -62,7 +63,8 @@ class _Study:
         self.enrolled_seconds = sum(seconds) / len(plan.enrolment)
 
     def accuracy(self, engine: str, condition: Condition, session: str = "") -> Estimate:
-        return Estimate(100 - self.scores.error(engine, condition, session or self.session).draws)
+        error = self.scores.error(engine, condition, session or self.session)
+        return replace(error, draws=100 - error.draws)
 
     def mean(self, engine: str, noises: Sequence[str], snrs: Sequence[float] = SNRS, session: str = "") -> Estimate:
         return across(np.mean, (self.accuracy(engine, Condition(n, snr), session) for n in noises for snr in snrs))

@@ -1,10 +1,10 @@
 """The kinds of figure that reports use."""
 
 from collections.abc import Mapping, Sequence
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from hubbub.base import figures
 from hubbub.base.units import Array
@@ -41,19 +41,42 @@ def curves(panels: Mapping[str, Lines], ticks: Sequence[str], xlabel: str, ylabe
 @figures.styled()
 def det_curves(panels: Mapping[str, Mapping[str, Detection]]) -> Any:
     figure, axes = figures.panels(len(panels), size=(3.7, 3.5))
-    probit, drawn = np.vectorize(NormalDist().inv_cdf), {}
-    ticks, labels = probit(np.array(DET_TICKS) / 100), [f"{tick:g}" for tick in DET_TICKS]
+    drawn = {}
     for panel, (title, lines) in zip(axes, panels.items(), strict=True):
+        _det_axes(panel, title, DET_TICKS)
         for index, (label, detection) in enumerate(lines.items()):
-            rates = np.nan_to_num([detection.false_accepts[0], detection.misses[0]], nan=1).clip(0.0008, 0.999)
-            (drawn[label],) = panel.plot(*probit(rates), **figures.look(index))
-        panel.set_xticks(ticks, labels)
-        panel.set_yticks(ticks, labels)
-        limits = ticks[0] - 0.12, ticks[-1]
-        panel.set(title=title, xlabel="False accepts, %", ylabel="Misses, %", xlim=limits, ylim=limits)
-        panel.grid(alpha=0.25)
+            (drawn[label],) = panel.plot(*_det_points(detection, DET_TICKS), **figures.look(index))
     figures.add_legend(figure, drawn)
     return figure
+
+
+@figures.styled()
+def det_curve(detection: Detection, title: str) -> Any:
+    """One curve, with a dot at its equal error rate. Long lists of trials reach lower rates than a study does."""
+    figure, (panel,) = figures.panels(1, size=(3.8, 4.8))
+    ticks, equal = (0.01, *DET_TICKS), detection.equal_error_rate()
+    _det_axes(panel, title, ticks)
+    panel.plot(*_det_points(detection, ticks), **figures.look(0))
+    panel.plot(*_deviates([equal, equal], ticks), "o", color=figures.COLOURS[1], clip_on=False)
+    return figure
+
+
+def _det_axes(panel: Any, title: str, ticks: Sequence[float]) -> None:
+    places, labels = ndtri(np.array(ticks) / 100), [f"{tick:g}" for tick in ticks]
+    panel.set_xticks(places, labels)
+    panel.set_yticks(places, labels)
+    limits = places[0] - 0.12, places[-1]
+    panel.set(title=title, xlabel="False accepts, %", ylabel="Misses, %", xlim=limits, ylim=limits)
+    panel.grid(alpha=0.25)
+
+
+def _det_points(detection: Detection, ticks: Sequence[float]) -> Array:
+    return _deviates([detection.false_accepts[0], detection.misses[0]], ticks)
+
+
+def _deviates(rates: Sequence[Array], ticks: Sequence[float]) -> Array:
+    """On the normal deviate scale. Rates below the first tick lie just under it."""
+    return ndtri(np.nan_to_num(rates, nan=1).clip(0.008 * ticks[0], 0.999))
 
 
 @figures.styled()

@@ -1,15 +1,15 @@
 """The files that `hubbub evaluate` writes."""
 
+import math
 from dataclasses import asdict
 from itertools import combinations, islice
 from pathlib import Path
 
-import numpy as np
-
-from hubbub.lab.conditions import CLEAN, Condition
+from hubbub.lab.conditions import ALL, CLEAN, Condition
 from hubbub.lab.experiment import Experiment
 from hubbub.lab.metrics import Detection, Estimate
 from hubbub.lab.report import charts
+from hubbub.lab.report.losses import Losses
 from hubbub.lab.report.noises import describe_noises
 from hubbub.lab.report.page import Picture, Section, Table, write_page, write_table
 from hubbub.lab.report.records import (
@@ -20,6 +20,7 @@ from hubbub.lab.report.records import (
     settings_section,
     write_trials,
 )
+from hubbub.lab.running import Claim
 from hubbub.lab.scores import METRICS
 from hubbub.noise import kurtosis_class
 from hubbub.noise.report import snr_label
@@ -33,35 +34,30 @@ def write_evaluation(experiment: Experiment, folder: Path) -> None:
     report.write_tables(folder)
     options = asdict(experiment.settings)
     corpus = options.pop("corpus")
+    scores = experiment.scores
     sections = [
-        corpus_section(experiment.scores.plan),
-        report.summary(),
         report.against_snr(),
-        *[report.by_noise()] * bool(experiment.scores.noises),
-        *[report.differences()] * (len(report.labels) > 1),
+        *([report.noises(), report.by_noise()] if scores.noises else []),
+        report.all_metrics(),
+        *([report.differences()] if len(scores.engines) > 1 else []),
         report.detection(),
         report.confusions(),
-        *([report.noises()] if experiment.scores.noises else []),
-        settings_section(folder, ["evaluate", corpus], options, experiment.scores.engines),
+        corpus_section(scores.plan),
+        settings_section(folder, ["evaluate", corpus], options, experiment.systems),
     ]
-    write_page(folder, f"Speaker identification on {Path(corpus).absolute().name}", sections)
+    write_page(folder, f"Speaker identification on {Path(corpus).absolute().name}", report.losses.finding(), sections)
 
 
 class _Report:
     def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.scores = experiment, experiment.scores
+        self.experiment, self.scores, self.losses = experiment, experiment.scores, Losses(experiment)
         self.labels = {spec: engine_label(spec, self.scores.engines) for spec in self.scores.engines}
-        self.metrics = {row[:3]: row.metrics for row in experiment.rows}
+        self.metrics = self.losses.metrics
         self.ticks = [snr_label(condition.snr_db) for condition in self.scores.pooled]
 
-    def error(self, engine: str, condition: Condition, session: str) -> Estimate:
-        return self.metrics[engine, condition, session]["error"]
-
-    def errors(self, engine: str, noise: str, session: str) -> list[Estimate]:
-        """In one noise, at each SNR."""
-        return [
-            self.error(engine, c if c == CLEAN else Condition(noise, c.snr_db), session) for c in self.scores.pooled
-        ]
+    def pooled(self, metric: str, engine: str, session: str) -> list[Estimate]:
+        """Over all noises, at each SNR."""
+        return [self.metrics[engine, condition, session][metric] for condition in self.scores.pooled]
 
     def write_tables(self, folder: Path) -> None:
         columns = [f"{name}{part}" for name in METRICS for part in ("", "_low", "_high")]
@@ -100,11 +96,11 @@ class _Report:
             for trial in trials
             for claim in trial.claims
         )
-        header = ["engine", "noise", "snr", "probe", "speaker", "claimed", "score", "log_odds"]
+        header = ["engine", "noise", "snr", "probe", "speaker", *Claim._fields]
         write_table(folder / "claims.csv", header, claims)
         write_trials(folder, {"": self.scores}, self.experiment.mixer)
 
-    def summary(self) -> Section:
+    def all_metrics(self) -> Section:
         tables = [
             Table(
                 f"Probes from {SESSIONS[session]}, over all noises",
@@ -119,52 +115,62 @@ class _Report:
             )
             for session in reversed(self.scores.sessions)
         ]
-        meanings = " ".join(
-            f"{h}: {text[0].lower()}{text[1:]}." for h, text in zip(HEADINGS, METRICS.values(), strict=True)
-        )
-        return Section("Summary", f"{meanings} The rate wanted is {self.experiment.settings.false_accept:.1%}.", tables)
+        meanings = " ".join(f"{heading} is {text}." for heading, text in zip(HEADINGS, METRICS.values(), strict=True))
+        wanted = f"The wanted share of strangers is {100 * self.experiment.settings.false_accept:g} %."
+        return Section("All metrics", f"{meanings} {wanted}", tables)
 
     def against_snr(self) -> Section:
+        losses, engines, sessions = self.losses, self.scores.engines, self.scores.sessions[::-1]
         overall = {
-            f"Probes from {SESSIONS[session]}": {
-                label: [self.error(engine, condition, session) for condition in self.scores.pooled]
-                for engine, label in self.labels.items()
+            f"Missed: probes from {SESSIONS[session]}": {
+                losses.label(engine): losses.against_snr(engine, ALL, session) for engine in engines
             }
-            for session in self.scores.sessions
+            for session in sessions
         }
-        pictures = [Picture("error", "Over all noises", charts.curves(overall, self.ticks, "SNR, dB"))]
-        for session in self.scores.sessions if len(self.scores.noises) > 1 else ():
-            panels = {
-                label: {noise: self.errors(engine, noise, session) for noise in self.scores.noises}
-                for engine, label in self.labels.items()
-            }
-            caption = f"In each noise, probes from {SESSIONS[session]}"
-            pictures.append(Picture(f"error-by-noise-{session}", caption, charts.curves(panels, self.ticks, "SNR, dB")))
-        return Section("Error against SNR", parts=pictures)
+        named = {losses.label(engine): self.pooled("strangers_named", engine, losses.session) for engine in engines}
+        if named := {label: line for label, line in named.items() if not math.isnan(line[0].value)}:
+            overall["Strangers named"] = named
+        pictures = [Picture("missed", "Over all noises", charts.curves(overall, self.ticks, "SNR, dB", "% of probes"))]
+        noises = losses.worst_first(*engines)
+        for session in sessions if len(noises) > 1 else ():
+            panels = {losses.label(e): {n: losses.against_snr(e, n, session) for n in noises} for e in engines}
+            figure = charts.curves(panels, self.ticks, "SNR, dB", "Missed, %")
+            caption = f"In each noise, worst first; probes from {SESSIONS[session]}"
+            pictures.append(Picture(f"missed-by-noise-{session}", caption, figure))
+        text = "A probe is missed if its speaker is enrolled and it does not get their name."
+        if not all(map(self.scores.has_threshold, engines)):
+            text += (
+                " An engine that has no calibration, or too few speakers for it, has no threshold of its own. It is"
+                " shown at the best threshold for these strangers, or with none, and both flatter it."
+            )
+        return Section("Names missed", text, pictures)
 
     def by_noise(self) -> Section:
         tables = [
             Table(
-                f"{label}: error in %, probes from {SESSIONS[session]}",
+                f"{self.losses.label(engine)}: missed in %, probes from {SESSIONS[session]}, worst noise first",
                 ("Noise", *self.ticks),
-                [[noise, *(f"{e:.1f}" for e in self.errors(engine, noise, session))] for noise in self.scores.noises],
+                [
+                    [noise, *(f"{loss:.1f}" for loss in self.losses.against_snr(engine, noise, session))]
+                    for noise in self.losses.worst_first(engine)
+                ],
             )
-            for engine, label in self.labels.items()
-            for session in self.scores.sessions
+            for engine in self.labels
+            for session in reversed(self.scores.sessions)
         ]
         return Section("Noise × SNR", parts=tables)
 
     def differences(self) -> Section:
-        rows = [
-            [f"{self.labels[first]} − {self.labels[second]}", SESSIONS[session]]
-            + [f"{self.error(first, c, session) - self.error(second, c, session):+.1f}" for c in self.scores.pooled]
-            for first, second in combinations(self.labels, 2)
-            for session in self.scores.sessions
-        ]
+        def row(first: str, second: str, session: str) -> list[str]:
+            metric, remark = self.losses.measure(first, second)
+            pairs = zip(self.pooled(metric, first, session), self.pooled(metric, second, session), strict=True)
+            engines = f"{self.labels[first]} − {self.labels[second]}{remark.replace('at its', 'each at its')}"
+            return [engines, SESSIONS[session], *(f"{one - other:+.1f}" for one, other in pairs)]
+
+        rows = [row(*pair, session) for pair in combinations(self.labels, 2) for session in self.scores.sessions[::-1]]
         text = "On the same probes and the same resamples. An interval that holds 0 does not tell the engines apart."
-        return Section(
-            "Paired differences", text, [Table("Error, in points", ("Engines", "Probes from", *self.ticks), rows, 2)]
-        )
+        table = Table("Missed, in points", ("Engines", "Probes from", *self.ticks), rows, 2)
+        return Section("Paired differences", text, [table])
 
     def detection(self) -> Section:
         session = self.scores.sessions[-1]
@@ -195,39 +201,28 @@ class _Report:
         )
 
     def noises(self) -> Section:
-        snr, session = self.scores.pooled[-1].snr_db, self.scores.sessions[-1]
+        snr, worst_first = self.scores.pooled[-1].snr_db, self.losses.worst_first(*self.labels)
         facts = describe_noises(self.experiment.mixer, self.scores.plan, [snr])
-        errors = {
-            n: [self.error(engine, Condition(n, snr), session) for engine in self.labels] for n in self.scores.noises
-        }
-        worst_first = sorted(errors, key=lambda noise: -np.mean([error.value for error in errors[noise]]))
+        missed = {noise: [self.losses.at(e, Condition(noise, snr)) for e in self.labels] for noise in worst_first}
         rows = [
             [
                 noise,
                 kurtosis_class(facts.kurtosis[noise]),
-                f"{facts.kurtosis[noise]:.2f}",
+                *(f"{loss:.1f}" for loss in missed[noise]),
                 f"{facts.measures[noise].masking():.0%}",
+                f"{facts.kurtosis[noise]:.2f}",
+                *(f"{form.mean():.4f}" for form in facts.distances[Condition(noise, snr)]),
             ]
-            + [f"{form.mean():.4f}" for form in facts.distances[Condition(noise, snr)]]
-            + [f"{error:.1f}" for error in errors[noise]]
             for noise in worst_first
         ]
-        header = (
-            "Noise",
-            "Class",
-            "Kurtosis",
-            "Covers",
-            "Distance, amplitudes",
-            "Distance, cepstra",
-            *self.labels.values(),
-        )
-        clean = " and ".join(f"{form.mean():.4f}" for form in facts.distances[CLEAN])
-        caption = f"Distances and errors (%) at {snr:g} dB, worst first. Without noise the distances are {clean}."
-        notes = {noise: "error " + " / ".join(f"{e.value:.0f}" for e in errors[noise]) + " %" for noise in worst_first}
+        engines = [f"Missed by {self.losses.label(engine)}, %" for engine in self.labels]
+        header = ("Noise", "Class", *engines, "Covers", "Kurtosis", "Distance, amplitudes", "Distance, cepstra")
+        table = Table(f"At {snr:g} dB, worst first; probes from {SESSIONS[self.losses.session]}", header, rows, 2)
+        notes = {noise: f"missed {' / '.join(f'{e.value:.0f}' for e in own)} %" for noise, own in missed.items()}
         figure = charts.spectra({noise: facts.measures[noise] for noise in worst_first}, notes)
-        text = "Covers: the share of a voice that the noise masks at 0 dB. Distance: Bhattacharyya's, between speakers."
-        return Section(
-            "The noises",
-            text,
-            [Table(caption, header, rows, 2), Picture("spectra", "Spectra, with each engine's error", figure)],
+        clean = " and ".join(f"{form.mean():.4f}" for form in facts.distances[CLEAN])
+        text = (
+            "Covers is the share of a voice that the noise masks at 0 dB. The distances are Bhattacharyya's, between"
+            f" speakers in that noise; without noise they are {clean}."
         )
+        return Section("The noises", text, [table, Picture("spectra", "Spectra, with what each engine misses", figure)])

@@ -36,7 +36,12 @@ class Section:
     code: str = ""
 
 
-def write_page(folder: Path, title: str, sections: Sequence[Section]) -> None:
+def listing(parts: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def write_page(folder: Path, title: str, finding: str, sections: Sequence[Section]) -> None:
     def embed(picture: Picture) -> str:
         png = figures.rendered(picture.figure)
         for kind, content in (("png", png), ("pdf", figures.rendered(picture.figure, "pdf"))):
@@ -46,9 +51,8 @@ def write_page(folder: Path, title: str, sections: Sequence[Section]) -> None:
 
     jinja2 = require("jinja2", "lab")
     template = jinja2.Template((Path(__file__).parent / "report.html").read_text("utf-8"), autoescape=True)
-    write_text(
-        folder / "report.html", template.render(title=title, sections=sections, embed=embed, version=hubbub.__version__)
-    )
+    page = template.render(title=title, finding=finding, sections=sections, embed=embed, version=hubbub.__version__)
+    write_text(folder / "report.html", page)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -9,18 +9,23 @@ from typing import Any
 
 import hubbub
 from hubbub.corpus import Entry
-from hubbub.engines import open_engine
 from hubbub.lab.conditions import Condition, Mixer
 from hubbub.lab.metrics import Estimate
 from hubbub.lab.report.page import Section, Table, write_table, write_text
 from hubbub.lab.scores import Scores
+from hubbub.lab.systems import System
 from hubbub.lab.trials import Plan
 from hubbub.noise.report import snr_label
 
 
 def engine_label(spec: str, others: Sequence[str]) -> str:
     """A model's file name, unless another has the same."""
-    return Path(spec).name if sum(Path(other).name == Path(spec).name for other in others) == 1 else spec
+
+    def short(name: str) -> str:
+        function, plus, engine = name.rpartition(" + ")
+        return function + plus + Path(engine).name
+
+    return short(spec) if sum(short(other) == short(spec) for other in others) == 1 else spec
 
 
 def condition_cells(condition: Condition) -> list[object]:
@@ -50,8 +55,8 @@ def write_trials(folder: Path, runs: Mapping[str, Scores], mixer: Mixer) -> None
                     where = *[name] * len(extra), engine, *condition_cells(condition), trial.probe
                     yield [*where, probe.kind, *_entry_cells(probe.entry), *mixing, *trial[1:-1]]
 
-    entry_columns = ["speaker", "file", "start", "end", "word"]
-    answer_columns = ["outcome", "best", "score", "confidence", "estimated_snr_db"]
+    entry_columns = ["speaker", "file", "start", "end", "word", "channel"]
+    answer_columns = ["outcome", "best", "score", "confidence", "estimated_snr_db", "has_rival"]
     header = [*extra, "engine", "noise", "snr", "probe", "session", *entry_columns, "noise_file", "seed", "room"]
     write_table(folder / "trials.csv", header + answer_columns, trials())
     enrolment = (
@@ -64,27 +69,34 @@ def write_trials(folder: Path, runs: Mapping[str, Scores], mixer: Mixer) -> None
 
 
 def _entry_cells(entry: Entry) -> list[object]:
-    return [entry.speaker, str(entry.file.absolute()), entry.start, entry.end, entry.word]
+    return [entry.speaker, str(entry.file.absolute()), entry.start, entry.end, entry.word, entry.channel]
 
 
-def settings_section(folder: Path, command: Sequence[str], options: dict[str, Any], engines: Sequence[str]) -> Section:
-    """Also writes settings.json."""
-    words = ["hubbub", *command]
+def settings_section(
+    folder: Path, command: Sequence[str], options: dict[str, Any], systems: Mapping[str, System]
+) -> Section:
+    """Also writes settings.json. No command line can repeat a run of the user's own functions."""
+    from_python = any(system.has_function for system in systems.values())
+    line = None if from_python else shlex.join(["hubbub", *command, *_flags(options), "-o", "again"])
+    snrs = {"snr": [snr_label(snr) for snr in options["snr"]]} if "snr" in options else {}
+    models = {name: system.fingerprint for name, system in systems.items()}
+    record = {"command": line, "hubbub": hubbub.__version__, "options": options | snrs, "engines": models}
+    write_text(folder / "settings.json", json.dumps(record, indent=1) + "\n")
+    text = "The run used functions from Python, with these options." if from_python else "This repeats the run exactly."
+    files = "trials.csv has every score, and figures/ each figure as PNG and PDF."
+    return Section("Settings", f"{text} {files}", code=line or json.dumps(record["options"]))
+
+
+def _flags(options: dict[str, Any]) -> Iterator[str]:
     for key, value in options.items():
         flag = f"--{key.replace('_', '-')}"
         if key == "snr":
-            words.append(f"{flag}={','.join(map(snr_label, value))}")
-        elif isinstance(value, bool):
-            words += [flag] * value
-        else:
-            words += [word for item in (value if isinstance(value, tuple) else [value]) for word in (flag, str(item))]
-    line = shlex.join([*words, "-o", "again"])
-    models = {spec: open_engine(spec).fingerprint for spec in engines}
-    snrs = {"snr": [snr_label(snr) for snr in options["snr"]]} if "snr" in options else {}
-    record = {"command": line, "hubbub": hubbub.__version__, "options": options | snrs, "engines": models}
-    write_text(folder / "settings.json", json.dumps(record, indent=1) + "\n")
-    text = "This repeats the run exactly. trials.csv has every score, and figures/ each figure as PNG and PDF."
-    return Section("Settings", text, code=line)
+            yield f"{flag}={','.join(map(snr_label, value))}"
+        elif value is True:
+            yield flag
+        elif value is not None and value is not False:
+            for item in value if isinstance(value, tuple) else [value]:
+                yield from (flag, str(item))
 
 
 def corpus_section(plan: Plan, remark: str = "") -> Section:
