@@ -7,25 +7,28 @@ from typing import Annotated
 import typer
 
 import hubbub
-from hubbub.cli import calibrate, demo, enrolling, lab, noise, recognition, serve, speakers, timeline
+from hubbub.cli import calibrate, demo, enrolling, lab, listen, noise, recognition, research, serve, speakers, timeline
+from hubbub.cli.help import Command, Group
 from hubbub.cli.output import complain, notice
 from hubbub.errors import HubbubError
 
 app = typer.Typer(
+    cls=Group,
     help="Speaker identification that keeps working in real noise. To see it work, run: hubbub demo",
     no_args_is_help=True,
     pretty_exceptions_enable=False,
-    add_completion=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
     *(demo.demo, enrolling.enroll, recognition.identify, recognition.verify, recognition.compare),
-    *(enrolling.engine, calibrate.calibrate, timeline.timeline, timeline.listen, noise.noise, noise.mix),
-    *(lab.evaluate, lab.reproduce, serve.serve),
+    *(timeline.timeline, listen.listen, serve.serve, enrolling.engine, enrolling.false_accept, calibrate.calibrate),
+    *(noise.noise, noise.mix, lab.evaluate, lab.reproduce, research.embed, research.score),
 ):
-    app.command()(command)
-app.add_typer(speakers.app, name="speakers")
+    app.command(cls=Command)(command)
+for subcommand in speakers.app.registered_commands:
+    subcommand.cls = Command
+app.add_typer(speakers.app, name="speakers", cls=Group)
 
 
 def _show_version(wanted: bool) -> None:
