@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 import numpy as np
 
@@ -25,8 +25,14 @@ from hubbub.recognition.recogniser import Recogniser
 from hubbub.results import Enrolment, Result
 
 if TYPE_CHECKING:
+    from hubbub.timeline.archive import Archive
     from hubbub.timeline.live import Listener
-    from hubbub.timeline.turns import Timeline
+    from hubbub.timeline.naming import Namer
+    from hubbub.timeline.numbering import Numbering
+    from hubbub.timeline.timeline import Timeline
+
+Found = TypeVar("Found", "Timeline", "Archive")
+SpeakerRange = int | tuple[int, int] | str | None
 
 
 class Gallery:
@@ -238,17 +244,60 @@ class Gallery:
         self,
         source: Source,
         *,
+        speakers: SpeakerRange = None,
         false_accept: float | None = None,
         sample_rate: int | None = None,
         channel: int | None = None,
+        on_progress: Progress | None = None,
     ) -> "Timeline":
         """Who spoke when. Voices that are not enrolled are "unknown 1", "unknown 2" and so on."""
-        from hubbub.timeline.recorded import diarise
+        from hubbub.timeline.timeline import Timeline
 
-        return diarise(Recording.of(source, sample_rate, channel), self.recogniser(), self._rate(false_accept))
+        recording = Recording.of(source, sample_rate, channel)
+        return Timeline.of(recording, self.namer(false_accept), speakers=speakers, on_progress=on_progress)
+
+    def archive(
+        self,
+        sources: Source | Iterable[Source],
+        *,
+        speakers: SpeakerRange = None,
+        false_accept: float | None = None,
+        channel: int | None = None,
+        keep: str | os.PathLike[str] | None = None,
+        scheduler: str | None = None,
+        on_progress: Progress | None = None,
+    ) -> "Archive":
+        """Timelines of many files and folders, in all of which a stranger has one label."""
+        from hubbub.timeline.archive import Archive
+
+        return Archive.of(
+            _each(sources),
+            self.namer(false_accept),
+            speakers=speakers,
+            channel=channel,
+            keep=keep,
+            scheduler=scheduler,
+            on_progress=on_progress,
+        )
+
+    def relabel(self, found: Found, *, false_accept: float | None = None) -> Found:
+        """The same timeline or archive, named by the gallery as it is now, without analysing it again."""
+        return found.named(self.namer(false_accept))
+
+    def namer(self, false_accept: float | None = None) -> "Namer":
+        """What names the voices of a timeline, by the gallery as it is now."""
+        from hubbub.timeline.naming import Namer
+
+        return Namer(self.recogniser(), self._rate(false_accept), self._numbering)
+
+    @cached_property
+    def _numbering(self) -> "Numbering":
+        from hubbub.timeline.numbering import Numbering
+
+        return Numbering(self.path)
 
     def listen(self, *, false_accept: float | None = None) -> "Listener":
-        """The same for audio that is still arriving."""
+        """Who is speaking, in audio that is still arriving."""
         from hubbub.timeline.live import Listener
 
         return Listener(self.recogniser, self._rate(false_accept))
