@@ -11,10 +11,10 @@ from hubbub.engines import Engine
 from hubbub.engines.utterance import Utterance
 from hubbub.gallery.clips import PreparedClip, prepare_clip, prepare_stored
 from hubbub.gallery.derived import DerivedTables
-from hubbub.gallery.enrolment import PreparedEnrolment, Request, prepare
+from hubbub.gallery.enrolment import PreparedEnrolment, Preparer, Request, prepare
 from hubbub.gallery.errors import DifferentVoiceError
 from hubbub.gallery.notices import LOOKALIKE_RATE, warnings_for
-from hubbub.gallery.other_voices import MOST_COMPARED, holds_most, unlike_each_other, unlike_the_enrolled
+from hubbub.gallery.other_voices import MOST_COMPARED, KnownVoice, holds_most, unlike_each_other, unlike_the_enrolled
 from hubbub.gallery.store import Store, StoredRecording
 from hubbub.gallery.voiceprints import VoiceprintCache
 from hubbub.recognition.voiceprints import describe_utterance
@@ -36,8 +36,6 @@ class Enroller:
     store: Store
     cache: VoiceprintCache
     force: bool
-    importing: bool = False
-    """The recordings are those of an enrolled speaker: each is taken whole, and they are judged together."""
 
     def enroll_one(self, request: Request) -> Enrolment:
         """All of the recordings, or none and an error."""
@@ -52,22 +50,12 @@ class Enroller:
                 on_progress(len(enrolments), len(requests))
         return enrolments
 
-    def check_merge(self, recordings: Sequence[StoredRecording], into: str) -> None:
-        engine = self.cache.engine()
-        request = into, [(recording, recording.word) for recording in recordings[:MOST_COMPARED]]
-        (enrolment,) = prepare([request], partial(prepare_stored, engine))
-        if holds_most(self._other_voices(engine, enrolment), enrolment.clips):
-            raise DifferentVoiceError(f"{recordings[0].speaker} and {into} sound like different people", FORCE)
-
     def _enroll(self, requests: Sequence[Request], strict: bool) -> list[Enrolment]:
         saved = None
         while saved is None:
             engine = self.cache.engine(to_enroll=True)
             self.cache.recogniser()  # shows damage before anything is added
-            preparer = (
-                partial(prepare_stored, engine) if self.importing else partial(prepare_clip, engine, force=self.force)
-            )
-            enrolments = prepare(requests, preparer)
+            enrolments = prepare(requests, self._preparer(engine))
             for enrolment in enrolments:
                 if not self.force:
                     self._refuse_other_voices(engine, enrolment)
@@ -79,35 +67,30 @@ class Enroller:
             return [item.report for item in saved]
         return [replace(item.report, warnings=tuple(warnings_for(recogniser, *item))) for item in saved]
 
-    def _refuse_other_voices(self, engine: Engine, enrolment: PreparedEnrolment) -> None:
-        others, name = self._other_voices(engine, enrolment), enrolment.name
-        if not self.importing:
-            cause = f"sounds like a different person from {name}'s other recordings"
-            enrolment.errors += [DifferentVoiceError(f"{clip.label} {cause}", FORCE) for clip in others]
-            enrolment.clips = [clip for clip in enrolment.clips if clip not in others]
-        elif holds_most(others, enrolment.clips):
-            cause = f"The {name} to be imported sounds like someone other than the {name} who is enrolled"
-            enrolment.errors.append(
-                DifferentVoiceError(cause, "Rename one of them, or if they are one person, add --force")
-            )
-            enrolment.clips = []
+    def _preparer(self, engine: Engine) -> Preparer:
+        return partial(prepare_clip, engine, force=self.force)
 
-    def _other_voices(self, engine: Engine, enrolment: PreparedEnrolment) -> list[PreparedClip]:
+    def _refuse_other_voices(self, engine: Engine, enrolment: PreparedEnrolment) -> None:
+        if known := self._known_voice(engine, enrolment.name):
+            fits_another = partial(self._fits_another, engine, known.name)
+            others = unlike_the_enrolled(engine, enrolment.clips, known, fits_another)
+        else:
+            others = unlike_each_other(engine, enrolment.clips)
+        cause = f"sounds like a different person from {known.name if known else enrolment.name}'s other recordings"
+        enrolment.errors += [DifferentVoiceError(f"{clip.label} {cause}", FORCE) for clip in others]
+        enrolment.clips = [clip for clip in enrolment.clips if clip not in others]
+
+    def _known_voice(self, engine: Engine, name: str) -> KnownVoice | None:
         with self.store.reading():
-            found = self.store.find(enrolment.name)
-            recordings = self.store.recordings(found[0]) if found else []
-            described = DerivedTables(self.store, engine).descriptions(found[0]) if found else {}
-        if not recordings:
-            return [] if self.importing else unlike_each_other(engine, enrolment.clips)
-        digests = {recording.digest for recording in recordings}
-        clips = [clip for clip in enrolment.clips if clip.flac.digest not in digests]
-        descriptions = list(chain.from_iterable(described.values()))
-        fits_another = partial(self._fits_another, engine, recordings[0].speaker)
-        return unlike_the_enrolled(engine, clips, recordings, descriptions, fits_another)
+            if not (found := self.store.find(name)):
+                return None
+            speaker, name = found
+            by_recording = DerivedTables(self.store, engine).descriptions(speaker)
+            return KnownVoice(name, self.store.recordings(speaker), list(chain.from_iterable(by_recording.values())))
 
     def _fits_another(self, engine: Engine, name: str, utterance: Utterance) -> bool:
         recogniser = self.cache.recogniser()
-        if recogniser.engine is not engine or self.importing:
+        if recogniser.engine is not engine:
             return False
         return recogniser.identify(utterance, false_accept=LOOKALIKE_RATE).speaker not in (None, name)
 
@@ -137,6 +120,32 @@ class Enroller:
             descriptions = describe_utterance(clip.utterance, engine, clip.word)
             DerivedTables(self.store, engine).add_descriptions(recording, descriptions)
         return ClipReport(clip.label, seconds, speech_seconds, round(quality.snr_db or 0, 1), recording is not None)
+
+
+class Importer(Enroller):
+    """For the recordings of someone who is enrolled already, here or elsewhere. They are taken whole, all or none."""
+
+    def check_merge(self, recordings: Sequence[StoredRecording], into: str) -> None:
+        engine = self.cache.engine()
+        request = into, [(recording, recording.word) for recording in recordings[:MOST_COMPARED]]
+        (enrolment,) = prepare([request], self._preparer(engine))
+        if self._is_someone_else(engine, enrolment):
+            raise DifferentVoiceError(f"{recordings[0].speaker} and {into} sound like different people", FORCE)
+
+    def _preparer(self, engine: Engine) -> Preparer:
+        return partial(prepare_stored, engine)
+
+    def _refuse_other_voices(self, engine: Engine, enrolment: PreparedEnrolment) -> None:
+        if self._is_someone_else(engine, enrolment):
+            name = enrolment.name
+            cause = f"The {name} to be imported sounds like someone other than the {name} who is enrolled"
+            remedy = "Rename one of them, or if they are one person, add --force"
+            enrolment.errors.append(DifferentVoiceError(cause, remedy))
+            enrolment.clips = []
+
+    def _is_someone_else(self, engine: Engine, enrolment: PreparedEnrolment) -> bool:
+        known = self._known_voice(engine, enrolment.name)
+        return known is not None and holds_most(unlike_the_enrolled(engine, enrolment.clips, known), enrolment.clips)
 
 
 def _groups(requests: Sequence[Request]) -> Iterator[list[Request]]:

@@ -20,6 +20,7 @@ from hubbub.speech.pieces import find_speech
 
 Request = tuple[str, Sequence[tuple[Audio, str]]]
 """A name, and recordings with their words."""
+Preparer = Callable[[Audio, str, Spool], PreparedClip]
 
 
 @dataclass(eq=False)
@@ -31,9 +32,7 @@ class PreparedEnrolment:
     errors: list[InputError] = field(default_factory=list)
 
 
-def prepare(
-    requests: Sequence[Request], preparer: Callable[[Audio, str, Spool], PreparedClip]
-) -> list[PreparedEnrolment]:
+def prepare(requests: Sequence[Request], preparer: Preparer) -> list[PreparedEnrolment]:
     """The slow work on each recording, on every core. It needs no lock on a gallery."""
     spool = Spool()
 

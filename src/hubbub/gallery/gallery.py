@@ -14,7 +14,7 @@ from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.progress import Progress
 from hubbub.engines import open_engine
 from hubbub.errors import GalleryError, InputError, NotEnrolledError
-from hubbub.gallery.enroller import Enroller
+from hubbub.gallery.enroller import Enroller, Importer
 from hubbub.gallery.export import export
 from hubbub.gallery.store import Speaker, Store, StoredRecording
 from hubbub.gallery.voiceprints import VoiceprintCache
@@ -124,7 +124,7 @@ class Gallery:
         if name == into:
             raise InputError(f"{name} cannot be merged with themselves", "Give two different speakers")
         if not force:
-            Enroller(self._store, self._voiceprints, force, importing=True).check_merge(self.recordings(name), into)
+            Importer(self._store, self._voiceprints, force).check_merge(self.recordings(name), into)
         with self._store.writing():
             self._store.merge(self._store.speaker(name)[0], self._store.speaker(into)[0])
 
@@ -184,7 +184,7 @@ class Gallery:
                 (speaker.name, [(audio, audio.word) for audio in other.recordings(speaker.name)])
                 for speaker in other.speakers()
             ]
-            return Enroller(self._store, self._voiceprints, force, importing=True).enroll_many(requests, on_progress)
+            return Importer(self._store, self._voiceprints, force).enroll_many(requests, on_progress)
 
     def identify(
         self,

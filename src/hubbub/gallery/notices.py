@@ -7,7 +7,6 @@ import numpy as np
 
 from hubbub.engines.utterance import Utterance
 from hubbub.gallery.clips import PreparedClip
-from hubbub.gallery.other_voices import LEAST_TO_JUDGE
 from hubbub.recognition.recogniser import Recogniser
 from hubbub.results import Enrolment
 
@@ -16,6 +15,7 @@ ENOUGH_SECONDS = 10.0
 NOISY_DB, NOISY_CLARITY = 10, 0.6
 MOST_ROWS = 300  # of a description, to look for a look-alike
 LOOKALIKE_RATE = 0.001
+LEAST_FOR_LOOKALIKE = 1.5  # seconds of speech
 
 
 def warnings_for(recogniser: Recogniser, report: Enrolment, added: Sequence[PreparedClip], new: bool) -> Iterator[str]:
@@ -24,7 +24,7 @@ def warnings_for(recogniser: Recogniser, report: Enrolment, added: Sequence[Prep
     for clip in added:
         if clip.left_out:
             yield f"{clip.label}: only its main voice was enrolled, without {clip.left_out}"
-        if other := lookalike(recogniser, name, clip.utterance):
+        if other := _lookalike(recogniser, name, clip.utterance):
             yield f"{clip.label} sounds like {other}, who is enrolled too"
     if not added:
         return
@@ -34,10 +34,10 @@ def warnings_for(recogniser: Recogniser, report: Enrolment, added: Sequence[Prep
         yield f"{name} has {report.speech_seconds:.1f} s of speech; {ENOUGH_SECONDS:.0f} s or more gives fewer misses"
 
 
-def lookalike(recogniser: Recogniser, name: str, utterance: Utterance) -> str | None:
+def _lookalike(recogniser: Recogniser, name: str, utterance: Utterance) -> str | None:
     """Who would be named, and firmly, if the speaker of this name were not enrolled."""
     rows = utterance.description
-    if rows is None or utterance.quality.speech_seconds < LEAST_TO_JUDGE:
+    if rows is None or utterance.quality.speech_seconds < LEAST_FOR_LOOKALIKE:
         return None
     if name not in recogniser.names or len(recogniser) < 2:
         return None

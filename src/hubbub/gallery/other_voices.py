@@ -5,21 +5,30 @@ gallery gains most from. So the evidence must speak against the clip; a lack of 
 """
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from hubbub.audio import Audio
 from hubbub.engines import Engine, separator_for
 from hubbub.engines.neural.backend import unit
 from hubbub.engines.utterance import Utterance
 from hubbub.gallery.clips import PreparedClip, utterance_of_stored
+from hubbub.gallery.store import StoredRecording
 from hubbub.recognition.decision import shipped
 from hubbub.recognition.recogniser import Recogniser
 from hubbub.recognition.voiceprints import WIDE, Description, describe_utterance, train_voiceprints
 
-LEAST_TO_JUDGE = 1.5  # seconds of speech, on each side
+LEAST_TO_JUDGE = 1.0  # seconds of speech, on each side
 MOST_COMPARED = 8  # recordings of a speaker, where their audio must be analysed again
 DIFFERENT, ALIKE = 0.02, 0.5  # confidences that a clip is of the speaker's voice
+
+
+class KnownVoice(NamedTuple):
+    """An enrolled speaker."""
+
+    name: str
+    recordings: list[StoredRecording]
+    descriptions: list[Description]  # by the gallery's engine
 
 
 def unlike_each_other(engine: Engine, clips: Sequence[PreparedClip]) -> list[PreparedClip]:
@@ -28,30 +37,30 @@ def unlike_each_other(engine: Engine, clips: Sequence[PreparedClip]) -> list[Pre
         return []
     separator = separator_for(engine)
     utterances = _as_described_by(separator, engine, clips)
-    sums = np.array(
-        [np.sum(utterance.description, 0) for utterance in utterances.values()]
-    )  # each as long as its speech
-    typical = utterances.pop(clips[np.argmax(unit(sums) @ sums.sum(0))])
-    confidences = _confidences(separator, describe_utterance(typical, separator), utterances)
+    described = {clip: describe_utterance(utterance, separator) for clip, utterance in utterances.items()}
+    sums = np.array([bands[0].rows.sum(0) for bands in described.values()])  # each as long as its seconds of speech
+    typical = clips[np.argmax(unit(sums) @ sums.sum(0))]
+    del utterances[typical]
+    confidences = _confidences(separator, described[typical], utterances)
     return [clip for clip, confidence in confidences.items() if confidence < DIFFERENT]
 
 
 def unlike_the_enrolled(
     engine: Engine,
     clips: Sequence[PreparedClip],
-    recordings: Sequence[Audio],
-    described: Sequence[Description],
-    fits_another: Callable[[Utterance], bool],
+    known: KnownVoice,
+    fits_another: Callable[[Utterance], bool] = lambda _: False,
 ) -> list[PreparedClip]:
-    """Those of the clips that are clearly not of the voice in a speaker's recordings, as `described` by the engine.
+    """Those of the clips that are new to a speaker, and clearly not of their voice.
 
     A doubtful clip counts too if it `fits_another` speaker, as the voices of one household may be alike.
     """
-    if not (clips := _long_enough(clips)):
+    digests = {recording.digest for recording in known.recordings}
+    if not (clips := [clip for clip in _long_enough(clips) if clip.flac.digest not in digests]):
         return []
-    separator = separator_for(engine)
+    separator, described = separator_for(engine), known.descriptions
     if separator is not engine or not described:
-        earlier = [utterance_of_stored(recording, separator) for recording in recordings[:MOST_COMPARED]]
+        earlier = [utterance_of_stored(recording, separator) for recording in known.recordings[:MOST_COMPARED]]
         described = [band for utterance in earlier for band in describe_utterance(utterance, separator)]
     if sum(item.profile.seconds for item in described if item.band == WIDE) < LEAST_TO_JUDGE:
         return []
