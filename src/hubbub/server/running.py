@@ -12,7 +12,7 @@ from fastapi import FastAPI
 
 from hubbub.base import limits
 from hubbub.errors import InputError
-from hubbub.server.assistant import Assistant
+from hubbub.server.assistant.proxy import Proxy
 
 EVERY_ADDRESS = ("0.0.0.0", "::", "")
 
@@ -29,9 +29,14 @@ def bind(host: str, port: int) -> socket.socket:
         raise InputError(cause, "Choose another port or --host") from error
 
 
-def link(host: str, listening: socket.socket, token: str, secure: bool) -> str:
-    name = socket.gethostname() if host in EVERY_ADDRESS else f"[{host}]" if ":" in host else host
-    return f"{'https' if secure else 'http'}://{name}:{listening.getsockname()[1]}/?token={quote(token, safe='')}"
+def links(host: str, listening: socket.socket, token: str, secure: bool) -> list[str]:
+    """The page's addresses. Browsers give the microphone only to HTTPS and loopback, so such a one comes first."""
+    hosts = [host]
+    if host in EVERY_ADDRESS:
+        loopback = "::1" if listening.family == socket.AF_INET6 else "127.0.0.1"
+        hosts = [socket.gethostname()] if secure else [loopback, socket.gethostname()]
+    scheme, rest = "https" if secure else "http", f"{listening.getsockname()[1]}/?token={quote(token, safe='')}"
+    return [f"{scheme}://[{name}]:{rest}" if ":" in name else f"{scheme}://{name}:{rest}" for name in hosts]
 
 
 def configure(app: FastAPI, certificate: Path | None, key: Path | None) -> uvicorn.Config:
@@ -55,7 +60,7 @@ def configure(app: FastAPI, certificate: Path | None, key: Path | None) -> uvico
     return config
 
 
-def run(config: uvicorn.Config, http: socket.socket, wyoming: tuple[Assistant, socket.socket] | None) -> None:
+def run(config: uvicorn.Config, http: socket.socket, wyoming: tuple[Proxy, socket.socket] | None) -> None:
     async def serve() -> None:
         proxy = wyoming and await asyncio.start_server(wyoming[0].serve, sock=wyoming[1])
         try:
