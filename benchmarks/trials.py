@@ -1,70 +1,53 @@
-"""Errors and time on the shared yardstick, beside other tools."""
+"""Probes, and the error rates of an identifier's answers to them."""
 
-import importlib
-import sys
-from concurrent.futures import ThreadPoolExecutor
-from importlib.util import find_spec
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
+from identifiers import IDENTIFIERS, Answer
 
-from hubbub.base.units import RATE, Array
-from hubbub.corpus import audio_files
+COLUMNS = """Columns, in percent:
+    same, cross  the best candidate is the wrong speaker, for probes from the enrolment's session and from others
+    missed       cross-session probes that do not get the right name, at default settings
+    strangers    strangers' probes that get a name, at default settings
+    missed@1%    `missed` at the threshold that names 1 % of the row's strangers
+"""
 
-
-def _yardstick_tool(shared: Path) -> Any:
-    sys.path.insert(0, str(shared / "tools"))
-    return importlib.reload(importlib.import_module("yardstick"))
-
-
-def _measure(tool: Any, *arguments: object) -> None:
-    sys.argv = ["yardstick", *map(str, arguments)]
-    tool.main()
+Kind: TypeAlias = Literal["same", "cross", "stranger"]
 
 
-def _contenders(shared: Path) -> list[str]:
-    systems = [f"{name}:{shared}/models/campplus.onnx" for name in ("hubbub", "sherpa", "plain")]
-    return [*systems, "hubbub:builtin", *["resemblyzer"] * bool(find_spec("resemblyzer"))]
+@dataclass(frozen=True)
+class Probe:
+    path: Path
+    speaker: str
+    kind: Kind
+    condition: str
+    """An SNR or a place."""
+    noise: str = ""
 
 
-def yardstick(shared: Path, work: Path) -> None:
-    """The shared yardstick, with one more peer: sherpa-onnx as two workers of one thread each."""
-    tool = _yardstick_tool(shared)
-
-    def two_workers(model: str, folder: Path, probes: list) -> list:
-        import sherpa_onnx
-
-        extractor = sherpa_onnx.SpeakerEmbeddingExtractor(sherpa_onnx.SpeakerEmbeddingExtractorConfig(model, 1))
-
-        def embed(path: Path) -> Array:
-            stream = extractor.create_stream()
-            stream.accept_waveform(RATE, tool.read(path))
-            stream.input_finished()
-            return (vector := np.array(extractor.compute(stream))) / np.linalg.norm(vector)
-
-        speakers = sorted((folder / "enrol").iterdir())
-        with ThreadPoolExecutor(2) as pool:
-            voices = np.array(list(pool.map(embed, [speaker / "voice.wav" for speaker in speakers])))
-            scores = np.array(list(pool.map(embed, [probe.path for probe in probes]))) @ voices.T
-        return [tool.Answer(speakers[row.argmax()].name, row.max(), row.max() >= 0.6) for row in scores]
-
-    tool.SYSTEMS["sherpa-workers"] = two_workers
-    systems = _contenders(shared)
-    _measure(tool, *systems, f"sherpa-workers:{shared}/models/campplus.onnx", "hubbub:gmm", "paper-gmm")
-    _measure(tool, *systems[:2], "hubbub:builtin", "--corpus", shared / "speech/studio")
+Trial: TypeAlias = tuple[Probe, Answer]
 
 
-def noises(shared: Path, work: Path) -> None:
-    """Each probe in four noises, for steadier figures."""
-    _measure(_yardstick_tool(shared), *_contenders(shared), "--noises", 4, "--by-noise")
+def ask(name: str, model: str, folder: Path, probes: list[Probe]) -> list[Trial]:
+    return list(zip(probes, IDENTIFIERS[name](model, folder, [probe.path for probe in probes]), strict=True))
 
 
-def harder(shared: Path, work: Path) -> None:
-    """One of eight actors talks over the speaker; then, clips of 2 s."""
-    tool = _yardstick_tool(shared)
-    for actor in sorted((shared / "speech/studio").iterdir())[:8]:
-        tool.write(work / f"{actor.name}.flac", np.concatenate([tool.read(path) for path in audio_files(actor)]))
-    _measure(tool, *_contenders(shared), "--noise", work, "--snr", 10, 5)
-    tool.PROBE = 2 * RATE
-    _measure(tool, *_contenders(shared))
+def error_rates(trials: list[Trial]) -> dict[str, float]:
+    """A column for which there is no probe is left out."""
+    stranger_scores = [answer.score for probe, answer in trials if probe.kind == "stranger"]
+    threshold = np.quantile(stranger_scores or [np.inf], 0.99, method="higher")
+    errors: dict[str, tuple[Kind, Callable[[Probe, Answer], bool]]] = {
+        "same": ("same", lambda probe, answer: answer.best != probe.speaker),
+        "cross": ("cross", lambda probe, answer: answer.best != probe.speaker),
+        "missed": ("cross", lambda probe, answer: answer.best != probe.speaker or not answer.is_named),
+        "strangers": ("stranger", lambda _, answer: answer.is_named),
+        "missed@1%": ("cross", lambda probe, answer: answer.best != probe.speaker or answer.score <= threshold),
+    }
+    rates = {}
+    for column, (kind, is_error) in errors.items():
+        if outcomes := [is_error(probe, answer) for probe, answer in trials if probe.kind == kind]:
+            rates[column] = round(100 * float(np.mean(outcomes)), 2)
+    return rates
