@@ -6,7 +6,6 @@ Each takes its option, a folder with enrol/NAME/voice.wav and probes/, and the p
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 from corpora import RATE, Array, read
+from timing import HUBBUB
 
 os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}  # for the peers
 
@@ -30,7 +30,7 @@ class Answer:
 
 
 def run_hubbub(*arguments: object) -> str:
-    return subprocess.check_output([sys.executable, "-m", "hubbub", *map(str, arguments)], text=True)
+    return subprocess.check_output([*HUBBUB, *map(str, arguments)], text=True)
 
 
 def new_gallery(folder: Path) -> Path:

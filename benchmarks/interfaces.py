@@ -12,23 +12,24 @@ from pathlib import Path
 import httpx
 import numpy as np
 import soundfile
+from corpora import read_joined
+from inputs import Inputs
 from peers import fill
-from timing import process, seconds, show
+from timing import HUBBUB, process, seconds, show
 
 import hubbub
 from hubbub.audio.channel import resample
 from hubbub.base.units import RATE
-from hubbub.corpus import audio_files
 
 LENGTHS = {"1 s": 1, "3 s": 3, "6 min": 360, "1 h": 3600}
 HEADERS = {"Authorization": "Bearer benchmark"}
 
 
-def prepare(shared: Path, work: Path) -> tuple[dict[str, Path], Path, str]:
+def prepare(inputs: Inputs, work: Path) -> tuple[dict[str, Path], Path, str]:
     """Recordings of six people in turn, and a gallery that holds four of them. Also gives one of their names."""
-    speakers = sorted((shared / "speech/librispeech").iterdir())[-6:]
-    files = [audio_files(speaker) for speaker in speakers]
-    talk = np.concatenate([hubbub.Recording(path).read() for turn in zip(*files, strict=False) for path in turn])
+    speakers = inputs.find_speakers()[-6:]
+    files = [speaker.files() for speaker in speakers]
+    talk = read_joined(path for turn in zip(*files, strict=False) for path in turn)
     recordings = {label: work / f"{length}.wav" for label, length in LENGTHS.items()}
     for label, length in LENGTHS.items():
         soundfile.write(recordings[label], np.resize(talk[RATE // 2 :], length * RATE), RATE)
@@ -40,7 +41,7 @@ def prepare(shared: Path, work: Path) -> tuple[dict[str, Path], Path, str]:
 
 @contextmanager
 def serving(gallery: Path) -> Iterator[tuple[str, int]]:
-    line = ["hubbub", "serve", "--port", "0", "--token", "benchmark", "--gallery", gallery]
+    line = [*HUBBUB, "serve", "--port", "0", "--token", "benchmark", "--gallery", gallery]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         try:
             yield re.search(r"http://[^/]+", server.stdout.readline())[0], server.pid
@@ -48,8 +49,8 @@ def serving(gallery: Path) -> Iterator[tuple[str, int]]:
             server.terminate()
 
 
-def table(shared: Path, work: Path) -> None:
-    recordings, path, name = prepare(shared, work)
+def table(inputs: Inputs, work: Path) -> None:
+    recordings, path, name = prepare(inputs, work)
     with (
         hubbub.Gallery(path) as gallery,
         serving(path) as (url, _),
@@ -61,7 +62,7 @@ def table(shared: Path, work: Path) -> None:
                 client.post(f"{url}/v1/{route}", files={"file": upload}).raise_for_status()
 
         def enrol_and_remove(file: Path) -> None:
-            gallery.enroll("new", file)
+            gallery.enroll("new", file, force=True)
             gallery.remove("new")
 
         features = {
@@ -69,7 +70,7 @@ def table(shared: Path, work: Path) -> None:
             "verify": (lambda file: gallery.verify(name, file), f"verify/{name}", ["verify", name], ["1 s"]),
             "timeline": (gallery.timeline, "timeline", ["timeline"], ["1 s", "6 min", "1 h"]),
             "noise": (lambda file: hubbub.analyse_noise(file, gallery=gallery), "noise", ["noise"], ["1 s", "1 h"]),
-            "enroll": (enrol_and_remove, "speakers/new", ["enroll", "new"], ["1 s", "1 h"]),
+            "enroll": (enrol_and_remove, "speakers/new?force=true", ["enroll", "--force", "new"], ["1 s", "1 h"]),
         }
         print("| Job | Audio | Python | HTTP | Command | Its memory |")
         for job, (call, route, command, labels) in features.items():
@@ -87,7 +88,7 @@ def table(shared: Path, work: Path) -> None:
     others = {
         "`identify`, 5,000 speakers | 1 s": ("identify", short, "--gallery", work / "thousands.db"),
         "`enroll`, 5,000 speakers | 1 s": ("enroll", "new", short, "--gallery", work / "thousands.db"),
-        "`compare`, first use of CAM++ | 1 s": ("compare", short, short, "--engine", shared / "models/campplus.onnx"),
+        "`compare`, first use of CAM++ | 1 s": ("compare", short, short, "--engine", inputs.model),
         "`compare` | 1 s": ("compare", short, short, *here),
         "`mix` | 1 s": ("mix", short, "pink", "--snr", 10, "-o", work / "mix.wav"),
         "`mix` | 1 h": ("mix", recordings["1 h"], "pink", "--snr", 10, "-o", work / "mix.wav"),
@@ -101,12 +102,10 @@ def table(shared: Path, work: Path) -> None:
         print(f"| {label} | | | {show(whole)} | {memory:.0f} MB |", flush=True)
 
 
-def load(shared: Path, work: Path) -> None:
+def load(inputs: Inputs, work: Path) -> None:
     """32 clients for a minute on loopback. Each answer must be the one that Python gives."""
-    _, path, _ = prepare(shared, work)
-    clips = [
-        file.read_bytes() for file in audio_files(shared / "speech/librispeech")[-60:] if file.stat().st_size < 99_000
-    ]
+    _, path, _ = prepare(inputs, work)
+    clips = [file.read_bytes() for file in inputs.speech_files()[-60:] if file.stat().st_size < 99_000]
     with hubbub.Gallery(path) as gallery:
         expected = [[vars(candidate) for candidate in gallery.identify(clip).candidates] for clip in clips]
     tally, memory = Counter(), []
@@ -131,18 +130,16 @@ def load(shared: Path, work: Path) -> None:
     print(f"answers: {dict(tally)}; the server's MB every 10 s: {memory}")
 
 
-def paper_size(shared: Path, work: Path) -> None:
+def paper_size(inputs: Inputs, work: Path) -> None:
     """630 speakers, made by playing real ones at other speeds, with ten recordings of 3 s each: 1,260 probes."""
-    speakers = sorted((shared / "speech/librispeech").iterdir())
+    speakers = inputs.find_speakers()
     for number in range(630):
-        audio = np.concatenate(
-            [hubbub.Recording(path).read() for path in audio_files(speakers[number % len(speakers)])]
-        )
+        audio = read_joined(speakers[number % len(speakers)].files()[:20])
         audio = resample(audio[: 40 * RATE], 13_000 + 750 * (number // len(speakers)), RATE)
         (folder := work / f"timit/{number}").mkdir(parents=True)
         for index, clip in enumerate(np.split(np.resize(audio, 30 * RATE), 10)):
             soundfile.write(folder / f"{index}.wav", clip, RATE)
-    noises = [f"--noise={shared}/noise/test/{name}.flac" for name in ("volvo", "factory", "m109", "white", "babble")]
+    noises = [f"--noise={path}" for path in inputs.paper_noises()]
     options = ("--snr", "clean,10,15,20", "--engine", "gmm", "--engine", "gmm:deltas=2", "--strangers", 0)
     whole, memory = process("evaluate", work / "timit", *noises, *options, "-o", work / "report")
     print(f"630 speakers: {show(whole)}, {memory:.0f} MB")

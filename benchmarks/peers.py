@@ -5,21 +5,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from corpora import read_joined
+from identifiers import paper_cepstra
+from inputs import Inputs
 from timing import seconds, show
 
 import hubbub
 from hubbub.audio.mixing import Noise, SnrRule, mix_samples
 from hubbub.base.units import RATE, Array
 from hubbub.base.workers import Cores
-from hubbub.corpus import audio_files, read_corpus
+from hubbub.corpus import read_corpus
+from hubbub.engines.neural.backend import unit
 from hubbub.engines.utterance import Utterance
 from hubbub.features import mfcc, plp
+from hubbub.gallery.derived import DerivedTables
 from hubbub.gallery.store import Store
 from hubbub.lab.conditions import CLEAN, Mixer, conditions_for
 from hubbub.lab.running import Cell, Setup, run
 from hubbub.lab.scores import Scores
 from hubbub.lab.trials import Plan, Probe, group, make_plan
-from hubbub.recognition.voiceprints import Voiceprint
+from hubbub.recognition.voiceprints import WIDE, Voiceprint
 from hubbub.speech.pieces import find_speech
 
 
@@ -27,28 +32,29 @@ def fill(path: Path, engine: str, count: int, clip: Array) -> None:
     """A gallery of one real speaker, and random voiceprints with no audio."""
     with hubbub.Gallery(path, engine=engine) as gallery:
         gallery.enroll("real", clip, sample_rate=RATE)
-        recogniser = gallery.recogniser()
-    vectors = np.random.default_rng(0).standard_normal((count - 1, recogniser.voiceprints.shape[1]), np.float32)
-    store = Store(path)
+        opened = gallery.recogniser().engine
+    store, random = Store(path), np.random.default_rng(0)
+    tables = DerivedTables(store, opened)
     with store.writing():
-        for number, vector in enumerate(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)):
-            store.set_voiceprints(
-                store.add_speaker(f"speaker {number}")[0], [Voiceprint("", vector, recogniser.profiles[0])]
-            )
+        real = tables.stacks("")
+        vectors = unit(random.standard_normal((count - 1, real[WIDE].values.shape[1]), np.float32))
+        for number, vector in enumerate(vectors):
+            voiceprints = [Voiceprint("", vector, stack.profiles[0], band) for band, stack in real.items()]
+            tables.add_voiceprints(store.add_speaker(f"speaker {number}")[0], voiceprints)
     store.close()
 
 
-def search(shared: Path, work: Path) -> None:
+def search(inputs: Inputs, work: Path) -> None:
     """100,000 voiceprints. sherpa-onnx's manager copies its matrix at each addition, so filling it takes minutes."""
     import sherpa_onnx
 
-    clip = hubbub.Recording(audio_files(shared / "speech/librispeech")[0], end=3).read()
-    for name, engine in (("builtin", "builtin"), ("campplus", str(shared / "models/campplus.onnx"))):
+    clip = hubbub.Recording(inputs.speech_files()[0], end=3).read()
+    for name, engine in reversed(inputs.engines().items()):
         fill(path := work / f"large-{name}.db", engine, 100_000, clip)
         opening = seconds(lambda path=path: hubbub.Gallery(path).recogniser())
         recogniser = hubbub.Gallery(path).recogniser()
-        voice = Utterance.of(find_speech([clip]), recogniser.engine)
-        searching = seconds(lambda r=recogniser, v=voice: r.identify(v))
+        utterance = Utterance.of(find_speech([clip]), recogniser.engine)
+        searching = seconds(lambda r=recogniser, u=utterance: r.identify(u))
         print(f"{name}: opens in {show(opening)}, searches in {show(searching)}")
     manager, query = (
         sherpa_onnx.SpeakerEmbeddingManager(recogniser.voiceprints.shape[1]),
@@ -62,14 +68,14 @@ def search(shared: Path, work: Path) -> None:
     print(f"sherpa-onnx, {manager.num_speakers} voiceprints: {show(seconds(lambda: manager.search(query, 0.6)))}")
 
 
-def cepstra(shared: Path, work: Path) -> None:
+def cepstra(inputs: Inputs, work: Path) -> None:
     import librosa
     import python_speech_features as psf
     from spafe.features import mfcc as spafe_mfcc
     from spafe.features import rplp as spafe_plp
     from spafe.utils.preprocessing import SlidingWindow
 
-    speech = np.concatenate([hubbub.Recording(path).read() for path in audio_files(shared / "speech/librispeech")[:20]])
+    speech = read_joined(inputs.speech_files()[:20])
     speech += np.random.default_rng(0).normal(0, 1e-5, len(speech))  # spafe's PLP fails on digital silence
     window, sizes = SlidingWindow(0.02, 0.01, "hamming"), {"n_fft": 512, "win_length": 320, "hop_length": 160}
     jobs: dict[str, Any] = {
@@ -86,18 +92,17 @@ def cepstra(shared: Path, work: Path) -> None:
         print(f"{name}: 1 s in {show(times[0])}, an hour in {show(times[1])}", flush=True)
 
 
-def grid(shared: Path, work: Path) -> None:
+def grid(inputs: Inputs, work: Path) -> None:
     """The first paper's grid: 5 noises, 3 SNRs and clean, with and without deltas."""
-    import python_speech_features as psf
     from sklearn.mixture import GaussianMixture
 
-    corpus, sizes = shared / "speech/librispeech", {"probes": 1, "strangers": 0}
-    noises = [shared / f"noise/test/{name}.flac" for name in ("volvo", "factory", "m109", "white", "babble")]
+    corpus, sizes = inputs.table(work), {"probes": 1, "strangers": 0}
+    noises = inputs.paper_noises()
     options = {"noise": noises, "snr": ["clean", 10, 15, 20], "engine": ["gmm", "gmm:deltas=2"], **sizes}
     print(f"hubbub, with its report: {show(seconds(lambda: hubbub.evaluate(corpus, output=work / 'grid', **options)))}")
 
     def features(samples: Array) -> list[Array]:
-        plain = psf.mfcc(samples, RATE, 0.02, 0.01, 13, 26, ceplifter=0, winfunc=np.hamming)[:, 1:]
+        plain = paper_cepstra(samples)
         return [plain, np.hstack([plain[2:], plain[2:] - plain[:-2]])]
 
     def usual_way() -> list[int]:
@@ -115,21 +120,18 @@ def grid(shared: Path, work: Path) -> None:
     print(f"python_speech_features and scikit-learn: {show(seconds(usual_way))}")
 
 
-def words(shared: Path, work: Path) -> None:
-    """`vq` at size 8 on three repetitions, clean and at 14 dB: the setting of a prototype's table."""
-    names = ("tv", "music", "babble", "volvo", "keys", "white")
-    noises = {name: str(shared / f"noise/test/{name}.flac") for name in names}
+def words(inputs: Inputs, work: Path) -> None:
+    """`vq` at size 8 on three repetitions, clean and at 14 dB. The later repetitions are the probes."""
+    noises = {path.stem: str(path) for path in inputs.noises()}
     conditions = conditions_for(noises, [CLEAN.snr_db, 14])
-    for corpus, first_test in (("digits", 10), ("arabic-digits", 3)):
+    for corpus in inputs.words:
         tokens = [
-            own
-            for said in group(read_corpus(shared / "speech" / corpus), "speaker").values()
-            for own in group(said, "word").values()
+            own for said in group(read_corpus(corpus), "speaker").values() for own in group(said, "word").values()
         ]
-        probes = [Probe(entry, "same") for own in tokens for entry in own[first_test:]]
+        probes = [Probe(entry, "same") for own in tokens for entry in own[3:]]
         plan = Plan(group((entry for own in tokens for entry in own[:3]), "speaker"), probes, [])
         cells = [Cell(engine, condition) for engine in ("vq", "vq:offset=1000") for condition in conditions]
         setup = Setup(cells, Mixer.load(noises, [], plan.rates(), True, SnrRule.LONG_TERM, 0))
         scores = Scores(*run(plan, setup, Cores()), 0)
         for engine in scores.engines:
-            print(corpus, engine, {c.noise: round(scores.error(engine, c).value, 1) for c in conditions})
+            print(corpus.name, engine, {c.noise: round(scores.error(engine, c).value, 1) for c in conditions})

@@ -1,4 +1,4 @@
-"""hubbub beside its peers. Run it on a machine that is doing nothing else; docs/benchmarks.md has the figures."""
+"""Time hubbub's parts, some beside its peers. Run it on a machine that is doing nothing else."""
 
 import argparse
 import os
@@ -6,20 +6,18 @@ import tempfile
 import warnings
 from pathlib import Path
 
-import conversations
 import interfaces
+import naming
 import peers
-import trials
+from corpora import add_corpus_options
+from inputs import Inputs
 
 PARTS = {
-    "yardstick": trials.yardstick,
-    "noises": trials.noises,
-    "harder": trials.harder,
     "search": peers.search,
     "cepstra": peers.cepstra,
     "words": peers.words,
     "grid": peers.grid,
-    "conversations": conversations.run_all,
+    "naming": naming.run_all,
     "interfaces": interfaces.table,
     "load": interfaces.load,
     "paper-size": interfaces.paper_size,
@@ -28,15 +26,17 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", type=Path, help="the folder of corpora, noises, models and tools")
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
-    args = parser.parse_args()
+    parser.add_argument("parts", nargs="+", choices=PARTS, metavar="PART", help=f"any of {', '.join(PARTS)}")
+    add_corpus_options(parser)
+    Inputs.add_options(parser)
+    options = vars(parser.parse_args())
+    parts = options.pop("parts")
     warnings.simplefilter("ignore")
-    for part in args.parts or PARTS:
+    for part in parts:
         print(f"\n## {part}", flush=True)
         with tempfile.TemporaryDirectory() as work:
-            os.environ["HUBBUB_CACHE"] = str(Path(work, "cache"))  # so that tuning CAM++ counts in its time
-            PARTS[part](args.shared.absolute(), Path(work))
+            os.environ["HUBBUB_CACHE"] = str(Path(work, "cache"))  # so that the first use of CAM++ is a first use
+            PARTS[part](Inputs(**options), Path(work))
 
 
 if __name__ == "__main__":

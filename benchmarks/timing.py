@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from statistics import median
 
+HUBBUB = [sys.executable, "-m", "hubbub"]
 # A child's peak memory starts at its parent's size, so a small process stands between.
 WATCHER = """
 import resource, subprocess, sys, time
@@ -29,7 +30,7 @@ def process(*arguments: object, budget: float = 2, stdin: bytes | None = None) -
     """The median seconds and the peak megabytes (on Linux) of a hubbub command."""
     runs: list[list[float]] = []
     while sum(run[1] for run in runs) < budget:
-        line = [sys.executable, "-c", WATCHER, "hubbub", *map(str, arguments)]
+        line = [sys.executable, "-c", WATCHER, *HUBBUB, *map(str, arguments)]
         runs.append([float(value) for value in subprocess.check_output(line, input=stdin).split()])
         assert runs[-1][0] in (0, 1), line
     return median(run[1] for run in runs), max(run[2] for run in runs)
