@@ -65,31 +65,40 @@ def _quiet_conversations(
     for path in _rttm_files(options.turns):
         reference = parse_rttm(path.read_text())
         room = rooms[random.integers(len(rooms))]
-        yield "built", reference, _build(reference, speakers, room, random)
+        yield "built", reference, build(reference, _draw_speech(reference.labels(), speakers, random), room)
 
 
 def _rttm_files(folders: list[Path]) -> list[Path]:
     return [path for folder in folders for path in sorted(folder.rglob("*.rttm"))]
 
 
-def _build(reference: Annotation, speakers: list[Speaker], room: Array, random: np.random.Generator) -> Array:
-    if len(speakers) < len(reference.labels()):
-        raise SystemExit(f"A conversation has {len(reference.labels())} speakers, and the corpus only {len(speakers)}.")
+def _draw_speech(labels: list[str], speakers: list[Speaker], random: np.random.Generator) -> dict[str, Array]:
+    """For each label, a speaker's longest session at a level of its own."""
+    if len(speakers) < len(labels):
+        raise SystemExit(f"A conversation has {len(labels)} speakers, and the corpus only {len(speakers)}.")
+    speech = {}
+    for label, chosen in zip(labels, random.permutation(len(speakers)), strict=False):
+        session = corpora.read_joined(speakers[chosen].longest_first()[0])
+        speech[label] = without_pauses(session) * 10 ** (random.uniform(-4, 4) / 20)
+    return speech
+
+
+def build(reference: Annotation, speech: dict[str, Array], room: Array) -> Array:
+    """Each label's turns are filled from its speech, and the whole is heard in the room."""
     samples = np.zeros(int((reference.get_timeline().extent().end + 1) * RATE))
-    for label, chosen in zip(reference.labels(), random.permutation(len(speakers)), strict=False):
-        speech, used = _without_pauses(speakers[chosen]) * 10 ** (random.uniform(-4, 4) / 20), 0
+    for label in reference.labels():
+        used = 0
         for turn in reference.label_support(label):
             first, length = int(turn.start * RATE), int(turn.duration * RATE)
             steps = np.arange(length)
             fade = np.minimum(1, np.minimum(steps, steps[::-1]) / FRAME)
-            samples[first : first + length] += speech.take(used + steps, mode="wrap") * fade
+            samples[first : first + length] += speech[label].take(used + steps, mode="wrap") * fade
             used += length
     return 0.05 * oaconvolve(samples, room / np.linalg.norm(room))[np.abs(room).argmax() :][: len(samples)]
 
 
-def _without_pauses(speaker: Speaker) -> Array:
-    """The speaker's longest session at one level, so that every moment of a turn is speech."""
-    samples = corpora.read_joined(speaker.longest_first()[0])
+def without_pauses(samples: Array) -> Array:
+    """At a power of 1, and so that every moment of a turn is speech."""
     frames = samples[: len(samples) // FRAME * FRAME].reshape(-1, FRAME)
     power = np.square(frames).mean(1)
     is_loud = power > np.quantile(power, 0.9) / 100

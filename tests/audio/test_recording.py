@@ -91,6 +91,12 @@ def test_excerpts_hold_each_sample_of_their_spans_once(call, parts):
     np.testing.assert_array_equal(joined([[], *excerpts.blocks()]), call[wanted, 0])
 
 
+@pytest.mark.parametrize("kind", ["WAV", "FLAC", "MP3", "OGG"])
+def test_the_length_can_be_expected_without_decoding(call, kind):
+    recording = Recording(wav_bytes(call, format=kind), start=2, on_block=pytest.fail)
+    assert recording.expected_seconds() == pytest.approx(8, abs=0.2)
+
+
 def test_the_digest_goes_by_content_and_stretch(call):
     recording = Recording(call, RATE)
     assert recording.digest() == Recording(call.copy(), RATE, 0.0, name="other", channel=2).digest()

@@ -32,6 +32,15 @@ def read_header(file: FileView) -> tuple[int, Seconds] | None:
         return sound.samplerate, sound.frames / sound.samplerate
 
 
+def estimate_seconds(file: FileView) -> Seconds:
+    """0 if there is no telling without decoding."""
+    if header := read_header(file):
+        return header[1]
+    from hubbub.audio.ffmpeg import shown_seconds
+
+    return sum(map(shown_seconds, headers.joined_parts(file, file.read_at(0, headers.HEAD_BYTES))))
+
+
 def _decode_parts(parts: list[FileView], notify: Notify) -> Iterator[Block]:
     for number, part in enumerate(parts, 1):
         blocks = _decode_part(part, 0, notify)

@@ -47,6 +47,13 @@ def decode_with_ffmpeg(file: FileView, start: Seconds, notify: Notify, ignore_le
     yield from skip(side_by_side(tracks), start)
 
 
+def shown_seconds(file: FileView) -> Seconds:
+    """From the header, or else guessed from the bit rate."""
+    with suppress(AudioError), _open(file) as container:
+        return (container.duration or 0) / av.time_base
+    return 0
+
+
 def _open(file: FileView, ignore_length: bool = False) -> Any:
     options = {"format_whitelist": FORMATS, "protocol_whitelist": "none"}
     if ignore_length:

@@ -14,7 +14,7 @@ import numpy as np
 
 from hubbub.audio.blocks import BLOCK_FRAMES, Block, check_size, one_channel, skip, to_mono, to_rate, within_spans
 from hubbub.audio.blocks import Converter as Converter
-from hubbub.audio.decode import decode, read_header
+from hubbub.audio.decode import decode, estimate_seconds, read_header
 from hubbub.audio.files import Pipe, is_pipe, opened
 from hubbub.base import limits
 from hubbub.base.units import RATE, Array, Seconds, Span
@@ -97,6 +97,14 @@ class Recording:
         with self._named_errors():
             return sum(len(samples) / rate for samples, rate in self._stretch())
 
+    def expected_seconds(self) -> Seconds:
+        """Its length as a player first shows it, for a progress bar. It decodes nothing, and is 0 if it cannot tell."""
+        with self._named_errors():
+            if isinstance(self.source, np.ndarray):
+                return self.seconds()
+            with opened(self.source) as file:
+                return self._within(estimate_seconds(file))
+
     def digest(self) -> bytes:
         """A SHA-256 of its bytes, `start` and `end`, without decoding. Its name and its channel do not count."""
         digest = hashlib.sha256(f"{float(self.start)} {self.end and float(self.end)}".encode())
@@ -113,7 +121,10 @@ class Recording:
     def _seconds_by_header(self) -> Seconds | None:
         with self._named_errors():
             header = self._header()
-        return max(0, min(header[1], self.end or header[1]) - self.start) if header else None
+        return self._within(header[1]) if header else None
+
+    def _within(self, whole: Seconds) -> Seconds:
+        return max(0, min(whole, self.end or whole) - self.start)
 
     def _header(self) -> tuple[int, Seconds] | None:
         if isinstance(self.source, np.ndarray):

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 from hubbub.base import hub
-from hubbub.engines.cepstral import CepstralEngine
 from hubbub.engines.gmm import GmmEngine
+from hubbub.engines.neural.engine import NeuralEngine
 from hubbub.engines.neural.known_models import BEST, BUNDLED, KNOWN_MODELS, known_model
 from hubbub.engines.neural.loading import load_known, load_model
 from hubbub.engines.protocol import Engine
@@ -56,8 +56,6 @@ def advice(spec: str) -> str | None:
     return SWITCH if spec.partition(":")[0] in (BUNDLED.name, *CEPSTRAL) else None
 
 
-def separator_for(engine: Engine | None) -> Engine:
+def separator_for(engine: Engine | None) -> NeuralEngine:
     """An engine that can tell two voices apart from a second or two of each: this one if it is known to."""
-    if engine is None or isinstance(engine, CepstralEngine) or engine.family is None:
-        return load_known(BUNDLED)
-    return engine
+    return engine if isinstance(engine, NeuralEngine) and engine.family else load_known(BUNDLED)
