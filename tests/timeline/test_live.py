@@ -117,5 +117,3 @@ def test_with_no_microphone_the_error_says_what_to_do(sounddevice):
     sounddevice.devices.clear()
     with pytest.raises(AudioError, match=r"No microphone.*hubbub listen -"):
         next(microphone_blocks())
-
-

@@ -1,38 +1,26 @@
 import re
-import signal
-import subprocess
-import sys
-import types
 
 import numpy as np
 import pytest
+import soundfile
 from pyannote.database.util import load_rttm
 
 from helpers import (
     RATE,
     SHARED,
-    command_line,
     conversation,
     heard,
     json_lines,
-    needs_posix,
     needs_shared,
     run,
     voice,
-    wav_bytes,
     write,
 )
-from hubbub import AudioError, Gallery, Recording, demo, mix
-from hubbub.audio.microphone import microphone_blocks
-from hubbub.gallery.enrolment import record_enough
+from hubbub import Gallery, InputError, Recording, demo, mix
+from hubbub.timeline.scoring import DiarisationError, Reference
 
 TALK, TRUTH = conversation("john", "cori", "norman", "john", "norman", "cori")
 NAMED = ["john", "cori", "unknown 1", "john", "unknown 1", "cori"]
-
-
-def in_order(speakers):
-    speakers = [speaker for speaker in speakers if speaker]
-    return [speaker for position, speaker in enumerate(speakers) if speakers[position - 1 : position] != [speaker]]
 
 
 @pytest.mark.parametrize("snr", [60, 10])
@@ -59,9 +47,7 @@ def test_an_unknown_voice_never_takes_an_enrolled_name(gallery):
     "samples", [np.zeros(10), np.zeros(5 * RATE), mix(heard(TALK), demo.NOISES["engine"], 0).noise]
 )
 def test_without_speech_there_are_no_turns(gallery, samples):
-    listener = gallery.listen()
-    assert not any(status.turns or status.speaker for status in listener.feed(samples))
-    assert gallery.timeline(heard(samples)).turns == listener.finish() == []
+    assert gallery.timeline(heard(samples)).turns == []
 
 
 def test_the_formats_agree_and_keep_names_as_text(gallery, tmp_path):
@@ -85,93 +71,6 @@ def test_an_unknown_voice_can_be_enrolled(gallery, tmp_path):
     assert gallery.identify(heard(voice("norman", "enrol"))).speaker == "Norman"
 
 
-def test_live_speakers_are_named_within_2_s_without_flicker(gallery):
-    listener = gallery.listen()
-    statuses = [status for block in np.array_split(TALK, 333) for status in listener.feed(block)]
-    assert in_order(status.speaker for status in statuses) == NAMED
-    for (start, _, _), name in zip(TRUTH, NAMED, strict=True):
-        assert next(status.time for status in statuses if status.time > start and status.speaker == name) <= start + 2
-    turns = [turn for status in statuses for turn in status.turns] + listener.finish()
-    assert all(np.diff([time for turn in turns for time in (turn.start, turn.end)]) >= 0)
-    assert sum(turn.end - turn.start for turn in turns) > 0.85 * len(TALK) / RATE
-
-
-def test_a_listener_sees_new_enrolments(gallery):
-    listener = gallery.listen()
-    assert listener.feed(voice("norman"))[-1].speaker == "unknown 1"
-    gallery.enroll("norman", heard(voice("norman", "enrol")))
-    assert listener.feed(voice("norman", "new2"))[-1].speaker == "norman"
-
-
-def test_listen_reads_a_stream(family):
-    stereo = wav_bytes(np.repeat(np.stack([TALK, -TALK], 1), 3, 0), 48_000)
-    assert (
-        in_order(
-            line["speaker"] for line in json_lines(run("listen", "-", "--json", "--gallery", family, input=stereo))
-        )
-        == NAMED
-    )
-    assert "not WAV" in run("listen", "-", "--gallery", family, input=b"text" * 99, status=2).stderr
-
-
-@needs_posix
-def test_listen_answers_while_the_stream_is_open_and_ends_on_ctrl_c(family):
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    heed = "signal.signal(signal.SIGINT, signal.default_int_handler)"  # a background job inherits it ignored
-    with subprocess.Popen(command_line("listen", "-", "--json", "--gallery", family, first=heed), **pipes) as process:
-        process.stdin.write(wav_bytes(voice("john"))[: 44 + 2 * 2 * RATE])
-        process.stdin.flush()
-        assert b'"john"' in process.stdout.readline()
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(20), process.stderr.read()) == (0, b"")
-
-
-@pytest.fixture
-def sounddevice(monkeypatch):
-    """Stands in for PortAudio: its devices, and a stream that plays a voice into one reused buffer."""
-
-    class InputStream:
-        def __init__(self, callback, blocksize, **_):
-            buffer, samples = np.zeros((blocksize, 1), np.float32), voice("norman", "enrol")
-            for block in samples[: len(samples) // blocksize * blocksize].reshape(-1, blocksize):
-                buffer[:, 0] = block
-                callback(buffer, blocksize, None, None)
-
-        def __enter__(self):
-            module.open = True
-
-        def __exit__(self, *_):
-            module.open = False
-
-    def query_devices(device=None, kind=None):
-        if kind and not module.devices:
-            raise module.PortAudioError("Error querying device -1")
-        return module.devices[0] if kind else module.devices
-
-    devices = [{"index": 0, "name": "mic", "default_samplerate": float(RATE), "max_input_channels": 1}]
-    module = types.SimpleNamespace(
-        InputStream=InputStream,
-        query_devices=query_devices,
-        devices=devices,
-        PortAudioError=type("PortAudioError", (Exception,), {}),
-    )
-    monkeypatch.setitem(sys.modules, "sounddevice", module)
-    return module
-
-
-def test_recording_stops_when_there_is_enough_speech(sounddevice, gallery):
-    recording = record_enough(microphone_blocks(), 6, lambda done, total: None)
-    assert (6 <= recording.seconds() <= 8.1, sounddevice.open) == (True, False)
-    gallery.enroll("norman", recording)
-    assert gallery.identify(heard(voice("norman"))).speaker == "norman"
-
-
-def test_with_no_microphone_the_error_says_what_to_do(sounddevice):
-    sounddevice.devices.clear()
-    with pytest.raises(AudioError, match=r"No microphone.*hubbub listen -"):
-        next(microphone_blocks())
-
-
 @needs_shared
 @pytest.mark.parametrize(("known", "other"), [("dev00", "dev01"), ("dev01", "dev00")])
 def test_both_speakers_of_a_real_meeting_are_named(known, other):
@@ -183,3 +82,74 @@ def test_both_speakers_of_a_real_meeting_are_named(known, other):
             gallery.enroll(name, heard(np.concatenate(turns)))
         found = gallery.timeline(SHARED / f"conversation/{other}.flac").turns
     assert {turn.speaker for turn in found} == set(alone.labels())
+
+
+def test_overlap_counts_for_both_and_subtitles_have_one(made_up):
+    timeline = made_up({"Ana": [(0, 4)], "Ben": [(3, 5)]}, leading={"Ana": [(0, 4)], "Ben": [(4, 5)]})
+    assert timeline.talk_time() == {"Ana": 4, "Ben": 2}
+    assert [(turn.start, turn.end) for turn in timeline.exclusive_turns] == [(0, 4), (4, 5)]
+
+
+@pytest.mark.parametrize("who", ["BEN", "1:23", "0:01:23.0", "83s", "83,5", 83, 90.5])
+def test_a_voice_is_found_by_its_label_or_a_time(made_up, who):
+    assert made_up({"Ana": [(0, 81)], "Ben": [(80, 90)]}).speaker(who) == "Ben"
+
+
+@pytest.mark.parametrize(
+    ("who", "cause"), [("1:20", "Ana and Ben are both heard"), ("5:00", "Nobody speaks"), ("Cy", "are: Ana, Ben")]
+)
+def test_a_label_or_time_that_points_at_no_one_voice_is_refused(made_up, who, cause):
+    with pytest.raises(InputError, match=cause):
+        made_up({"Ana": [(0, 81)], "Ben": [(80, 90)]}).speaker(who)
+
+
+def test_an_excerpt_has_no_overlap_and_comes_from_the_persons_own_channel(made_up):
+    samples = np.zeros((10 * RATE, 2), np.float32)
+    samples[: 6 * RATE, 0], samples[: 6 * RATE, 1], samples[6 * RATE :, 1] = 0.9, 0.5, 0.25
+    turns, alone = {"Ana": [(0, 6)], "Ben": [(4, 10)]}, {"Ana": [], "Ben": [(6, 10)]}
+    timeline = made_up(turns, alone=alone, channels={"Ana": 1, "Ben": 2}, recording=Recording(samples, RATE))
+    assert set(timeline.excerpt("Ben").read()) == {0.25}
+    with pytest.raises(InputError, match="Ana is never heard alone"):
+        timeline.excerpt("Ana")
+
+
+def test_a_persons_speech_is_cut_out_whole_at_its_own_rate(made_up, tmp_path):
+    samples = np.arange(200 * 8000, dtype=np.int16)
+    timeline = made_up({"Ana": [(0, 100), (150, 200)], "Ben": [(100, 150)]}, recording=Recording(samples, 8000))
+    timeline.extract("Ana", tmp_path / "ana.wav")
+    written, rate = soundfile.read(tmp_path / "ana.wav", dtype="int16")
+    assert rate == 8000
+    np.testing.assert_allclose(written, np.concatenate([samples[:800_000], samples[1_200_000:]]), atol=1)
+
+
+def test_the_diarisation_error_can_be_checked_on_paper(made_up, tmp_path):
+    rows = [("a", 0, 4), ("b", 3, 3), ("a", 8, 1)]
+    (tmp_path / "truth.rttm").write_text("".join(f"SPEAKER x 1 {s} {n} <NA> <NA> {w} <NA> <NA>\n" for w, s, n in rows))
+    timeline = made_up({"Ana": [(0, 4)], "Ben": [(4, 6.5), (8, 9)]})
+    (error,) = Reference.read(tmp_path / "truth.rttm").score([timeline])
+    assert error == DiarisationError("team call.wav", speech=8, missed=1, false_alarm=0.5, confused=1)
+    assert error.der == 31.25
+
+
+def test_the_command_scores_a_recording_and_names_a_bad_line(family, tmp_path):
+    lines = [f"SPEAKER talk 1 {start} {end - start} <NA> <NA> {name} <NA> <NA>\n" for start, end, name in TRUTH]
+    (tmp_path / "truth.rttm").write_text("".join(lines))
+    command = ("timeline", write(tmp_path / "talk.wav", TALK), "--reference", tmp_path / "truth.rttm")
+    assert json_lines(run(*command, "--json", "--gallery", family))[0]["der"] < 10
+    (tmp_path / "truth.rttm").write_text(f"{lines[0]}SPEAKER talk 1 soon\n")
+    assert "line 2" in run(*command, "--gallery", family, status=2).stderr
+
+
+def test_the_command_takes_a_channel_and_a_number_of_speakers(family, tmp_path):
+    file = write(tmp_path / "call.wav", np.stack([np.resize(voice("ljspeech"), len(TALK)), TALK], 1))
+    command = ("timeline", file, "--json", "--gallery", family)
+    assert {line["speaker"] for line in json_lines(run(*command, "--channel", "1"))} == {"ljspeech"}
+    assert len({line["speaker"] for line in json_lines(run(*command, "--channel", "2", "--speakers", "1-2"))}) == 2
+
+
+def test_no_output_replaces_the_transcript(family, tmp_path):
+    (subtitles := tmp_path / "talk.srt").write_text("1\n00:00:00,000 --> 00:00:04,000\nHello.\n")
+    command = ("timeline", write(tmp_path / "talk.wav", voice("john")), "--transcript", subtitles, "--gallery", family)
+    assert "one of the inputs" in run(*command, "-o", subtitles, status=2).stderr
+    run(*command, "-o", tmp_path / "talk.txt")
+    assert (tmp_path / "talk.txt").read_text() == "[00:00:00] john: Hello.\n\n"

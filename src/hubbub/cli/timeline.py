@@ -1,162 +1,237 @@
-"""timeline and listen."""
+"""timeline."""
 
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.outputs import protect
-from hubbub.base.text import printable
-from hubbub.cli.enrolling import show_enrolments
 from hubbub.cli.options import (
     AsJson,
-    Device,
+    Channel,
     EngineName,
     FalseAccept,
+    Force,
     GalleryPath,
     Plot,
+    Scheduler,
     at_most_one,
     open_gallery,
     optional_gallery,
 )
-from hubbub.cli.output import clock, decibels, notice, percent, print_json, print_table, progress, say
+from hubbub.cli.output import complain, notice, progress
 from hubbub.errors import InputError
 
 if TYPE_CHECKING:
-    from hubbub.timeline.live import Status
-    from hubbub.timeline.turns import Timeline, Turn
+    from hubbub.audio import Recording
+    from hubbub.timeline.archive import Archive
+    from hubbub.timeline.scoring import Reference
+
+Paths = Annotated[list[str], typer.Argument(metavar="FILE_OR_FOLDER...", help="Recordings; - is standard input.")]
+Speakers = Annotated[
+    str | None, typer.Option("--speakers", metavar="N", help="How many speak in each recording, or a range: 2-4.")
+]
+TranscriptOption = Annotated[
+    str | None,
+    typer.Option(
+        "--transcript",
+        metavar="FILE",
+        help="Put names on this SRT, WebVTT or Whisper JSON. For many recordings, give the folder that holds their"
+        " transcripts, or write 'beside'; 'srt', 'vtt' or 'json' takes only that kind.",
+    ),
+]
+FormatName = Annotated[
+    str | None,
+    typer.Option("--format", metavar="NAME", help="text, json, csv, rttm, srt, vtt, audacity, elan or textgrid."),
+]
+Output = Annotated[
+    str | None,
+    typer.Option(
+        "--output", "-o", metavar="PATH", help="A file, whose extension tells the format; or a folder, for a file each."
+    ),
+]
+Only = Annotated[str | None, typer.Option("--only", metavar="WHO", help="Show this name or label alone.")]
+Extract = Annotated[
+    Path | None, typer.Option("--extract", metavar="WAV", help="With --only: write all that they say, as WAV or FLAC.")
+]
+Enroll = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--enroll",
+        metavar='"unknown 1=NAME"',
+        help='Enrol a voice by its label, or by a time at which it speaks: "1:23=NAME". May be repeated.',
+    ),
+]
+Keep = Annotated[
+    Path | None,
+    typer.Option("--keep", metavar="FOLDER", help="Save each analysis here, and reuse it. It describes the voices."),
+]
+ReferenceOption = Annotated[
+    Path | None, typer.Option("--reference", metavar="RTTM", help="Give the diarisation error against these turns.")
+]
+Collar = Annotated[
+    float,
+    typer.Option(
+        "--collar", min=0, max=10, metavar="SECONDS", help="With --reference: forgive this around each change."
+    ),
+]
 
 
 def timeline(
-    file: str,
+    paths: Paths,
+    speakers: Speakers = None,
+    transcript: TranscriptOption = None,
     as_json: AsJson = False,
     rttm: Annotated[bool, typer.Option("--rttm", help="RTTM, for scoring tools.")] = False,
     srt: Annotated[bool, typer.Option("--srt", help="Subtitles.")] = False,
+    format: FormatName = None,
+    output: Output = None,
     plot: Plot = None,
-    enroll: Annotated[
-        list[str] | None, typer.Option(metavar='"unknown 1=NAME"', help="Enrol one of the voices under a name.")
-    ] = None,
-    false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
+    only: Only = None,
+    extract: Extract = None,
+    enroll: Enroll = None,
+    force: Force = False,
+    keep: Keep = None,
+    reference: ReferenceOption = None,
+    collar: Collar = 0,
+    channel: Channel = None,
+    scheduler: Scheduler = None,
+    false_accept: FalseAccept = None,
     engine: EngineName = None,
     gallery: GalleryPath = None,
 ) -> None:
-    """Who spoke when. Voices that are not enrolled are "unknown 1", "unknown 2" and so on."""
-    at_most_one(json=as_json, rttm=rttm, srt=srt)
-    wanted = [_parse_enrolment(text) for text in enroll or ()]
-    with open_gallery(gallery, create=True, engine=engine) if wanted else optional_gallery(gallery, engine) as opened:
-        if plot:
-            from hubbub.base.figures import check_picture
+    """Say who spoke when, in one recording or in many.
 
-            check_picture(plot)
-            protect([file, opened.path], plot)
-        with progress("Listening"):
-            found = opened.timeline(file, false_accept=false_accept)
-        if wanted:
-            excerpts = [(name, found.excerpt(label)) for label, name in wanted]
-            show_enrolments([opened.enroll(name, excerpt) for name, excerpt in excerpts], as_json)
-        elif rttm or srt:
-            print(found.to_rttm() if rttm else found.to_srt(), end="")
-        elif as_json:
-            for turn in found.turns:
-                print_json(turn.to_dict())
-        elif found.turns:
-            _print_tables(found)
-    if not found.turns:
-        notice(f"No speech was found in {file}.")
+    Voices that are not enrolled are "unknown 1", "unknown 2" and so on. A stranger has one label in all the recordings,
+    and a label that has been shown never passes to another voice.
+    """
+    from hubbub.audio import Recording
+    from hubbub.cli.timeline_enrolment import Request, enroll_voices
+    from hubbub.cli.timeline_output import Destination, show_archive, show_errors
+    from hubbub.timeline.archive import Archive, recordings_in
+
+    at_most_one(json=as_json, rttm=rttm, srt=srt, format=format)
+    at_most_one(reference=reference, only=only)
+    sources = [Recording(sys.stdin.buffer, name="-") if path == "-" else path for path in paths]
+    recordings = recordings_in(sources, channel)
+    requests = [Request.parse(text) for text in enroll or ()]
+    format = "json" if as_json else "rttm" if rttm else "srt" if srt else format
+    destination = Destination.of(output, format, recordings)
+    add_transcripts, transcript_files = _transcripts(transcript, recordings)
+    _check_plot(plot, recordings)
+    _check_extract(extract, only)
+    truth = _reference(reference, recordings) if reference else None
+
+    with open_gallery(gallery, create=True, engine=engine) if requests else optional_gallery(gallery, engine) as opened:
+        inputs = [*(recording.label for recording in recordings), *transcript_files, reference, opened.path]
+        protect(inputs, plot, extract, *destination.paths)
+
+        @cache
+        def analyse() -> Archive:
+            with progress("Analysing") as advance:
+                archive = Archive.of(
+                    recordings,
+                    opened.namer(false_accept),
+                    speakers=speakers,
+                    keep=keep,
+                    scheduler=scheduler,
+                    on_progress=advance,
+                    final=not requests,
+                )
+            for error in archive.errors:
+                complain(str(error))
+            if not archive.timelines:
+                raise typer.Exit(2)
+            return archive
+
+        if requests:
+            enroll_voices(
+                opened, recordings, requests, analyse, false_accept=false_accept, force=force, as_json=as_json
+            )
+            if not (output or plot or extract or truth):
+                return
+        analysed = opened.relabel(analyse(), false_accept=false_accept) if requests else analyse()
+    found = add_transcripts(analysed)
+    for error in found.errors[len(analysed.errors) :]:
+        complain(str(error))
+    shown = found.only(only) if only else found
+    destination.write(shown)
+    if truth:
+        show_errors(truth.score(shown.timelines, collar), as_json)
+    elif format and not (output or requests):
+        sys.stdout.write(shown.export(format))
+    elif not requests:
+        show_archive(shown, with_turns=not output)
+    for silent in (each.recording.label for each in found.timelines if not each.turns):
+        notice(f"No speech was found in {silent}.")
+    _write_media(shown, plot, extract, only)
+    if found.errors:
+        raise typer.Exit(2)
+
+
+def _transcripts(
+    option: str | None, recordings: Sequence["Recording"]
+) -> tuple[Callable[["Archive"], "Archive"], list[Path]]:
+    """What adds the transcripts to an archive, and their files. They are looked for before the long work begins."""
+    if option is None:
+        return lambda archive: archive, []
+    from dataclasses import replace
+
+    from hubbub.timeline.transcripts import SUFFIXES, Transcript, TranscriptFinder
+
+    path, word = Path(option), option.lower().lstrip(".")
+    if not path.is_dir() and (path.exists() or (word != "beside" and f".{word}" not in SUFFIXES)):
+        if len(recordings) > 1:
+            raise InputError(
+                "Many recordings need a transcript each", "Write --transcript beside, or give their folder"
+            )
+        transcript = Transcript.read(path)
+        return lambda archive: replace(archive, timelines=[archive.timelines[0].with_transcript(transcript)]), [path]
+    folder, suffix = (path, None) if path.is_dir() else (None, None if word == "beside" else word)
+    finder = TranscriptFinder(folder, suffix)
+    found = {recording.label: finder.find(Path(recording.label)) for recording in recordings}
+    if not any(found.values()):
+        example = Path(recordings[0].label).stem
+        raise InputError("No transcript was found", f"Name each as its recording, such as {example}.{suffix or 'srt'}")
+    for label in (label for label, file in found.items() if not file):
+        notice(f"{label} has no transcript, so it gets turns alone.")
+    return lambda archive: archive.with_transcripts(folder, suffix), list(filter(None, found.values()))
+
+
+def _check_plot(plot: Path | None, recordings: Sequence["Recording"]) -> None:
+    if plot:
+        from hubbub.base.figures import check_picture
+
+        check_picture(plot)
+        if len(recordings) > 1:
+            raise InputError("--plot draws one recording", "Give a single file")
+
+
+def _check_extract(extract: Path | None, only: str | None) -> None:
+    if extract:
+        from hubbub.audio.encode import check_format
+
+        check_format(extract.suffix)
+        if not only:
+            raise InputError("--extract needs to know whose speech to write", "Add: --only NAME")
+
+
+def _reference(path: Path, recordings: Sequence["Recording"]) -> "Reference":
+    from hubbub.timeline.exports import rttm_ids
+    from hubbub.timeline.scoring import Reference
+
+    reference = Reference.read(path)
+    reference.match(rttm_ids(recordings))
+    return reference
+
+
+def _write_media(archive: "Archive", plot: Path | None, extract: Path | None, only: str | None) -> None:
     if plot:
         from hubbub.timeline.picture import draw_timeline
 
-        draw_timeline(found, plot)
-
-
-def listen(
-    source: Annotated[str | None, typer.Argument(metavar="[-]", help="- reads WAV from standard input.")] = None,
-    as_json: AsJson = False,
-    device: Device = None,
-    false_accept: FalseAccept = DEFAULT_FALSE_ACCEPT,
-    engine: EngineName = None,
-    gallery: GalleryPath = None,
-) -> None:
-    """Who is speaking now, at the microphone or in a stream. Ctrl-C ends it.
-
-    With --json, a line comes as soon as a speaker is known, and then about one a second while they go on.
-    """
-    from hubbub.audio.microphone import microphone_blocks, stream_blocks
-
-    if source not in (None, "-") or (source and device):
-        raise InputError("listen takes a --device or -", "For a file, use: hubbub timeline FILE")
-    piped = "-" in (source, device)
-    blocks = stream_blocks(sys.stdin.buffer) if piped else microphone_blocks(device)
-    with optional_gallery(gallery, engine) as opened, _meter(not as_json) as show:
-        listener, printer = opened.listen(false_accept=false_accept), _TurnPrinter(as_json)
-        with suppress(KeyboardInterrupt):
-            for block in blocks:
-                for status in listener.feed(block):
-                    printer.add(*status.turns)
-                    show(status)
-        printer.add(*listener.finish())
-
-
-class _TurnPrinter:
-    """For people, one line when a speaker begins; for programs, every piece of every turn."""
-
-    def __init__(self, as_json: bool) -> None:
-        self._as_json = as_json
-        self._speaker: str | None = None
-
-    def add(self, *turns: "Turn") -> None:
-        for turn in turns:
-            if self._as_json:
-                print_json(turn.to_dict())
-            elif turn.speaker != self._speaker:
-                say(f"{clock(turn.start)}  {turn.speaker}")
-            self._speaker = turn.speaker
-
-
-@contextmanager
-def _meter(wanted: bool) -> Iterator[Callable[["Status"], None]]:
-    if not (wanted and sys.stdout.isatty()):
-        yield lambda status: None
-        return
-    from rich.live import Live
-    from rich.text import Text
-
-    def show(status: "Status") -> None:
-        bar = ("█" * max(0, round((status.level_db + 70) / 3)))[:22].ljust(22, "·")
-        line = f"{clock(status.time)}  {bar} {status.level_db:4.0f} dBFS  SNR {decibels(status.snr_db) or '-':>6}  "
-        live.update(Text.assemble(line, (printable(status.speaker or ""), "bold green")), refresh=True)
-
-    with Live(Text("Listening; Ctrl-C ends it."), auto_refresh=False, transient=True) as live:
-        yield show
-
-
-def _parse_enrolment(text: str) -> tuple[str, str]:
-    from hubbub.base import names
-
-    label, equals, name = text.partition("=")
-    if not equals:
-        raise InputError(f"--enroll {text!r} does not say which voice is whose", 'Write: --enroll "unknown 1=Ana"')
-    return f"unknown {label}" if label.strip().isdecimal() else label, names.tidy(name)
-
-
-def _print_tables(found: "Timeline") -> None:
-    styles = {turn.speaker: "bold green" if turn.enrolled else "yellow" for turn in found.turns}
-    turns = [(clock(turn.start), clock(turn.end), (turn.speaker, styles[turn.speaker])) for turn in found.turns]
-    print_table((">Start", ">End", "Speaker"), turns)
-    say()
-    times, confidences = found.talk_time(), {turn.speaker: turn.confidence for turn in found.turns}
-    totals = [
-        (
-            (name, styles[name]),
-            clock(seconds),
-            f"{100 * seconds / sum(times.values()):.0f} %",
-            percent(confidences[name]),
-        )
-        for name, seconds in times.items()
-    ]
-    print_table(("Speaker", ">Talk time", ">Share", ">Confidence"), totals)
-    if unknown := next((turn.speaker for turn in found.turns if not turn.enrolled), None):
-        notice(f'To give a voice a name, add: --enroll "{unknown}=NAME"')
+        draw_timeline(archive.timelines[0], plot)
+    if extract and only:
+        archive.extract(only, extract)

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from hubbub.audio import Recording, Source
 from hubbub.base.outputs import protect
 from hubbub.base.parallel import in_parallel
@@ -46,7 +44,7 @@ class Archive:
 
     @staticmethod
     def of(
-        sources: Source | Iterable[Source],
+        sources: Iterable[Source],
         namer: Namer,
         *,
         speakers: int | tuple[int, int] | str | None = None,
@@ -147,10 +145,8 @@ class Archive:
         return [part for timeline in self.timelines for part in timeline.stretches(speaker, alone=alone)]
 
 
-def recordings_in(sources: Source | Iterable[Source], channel: int | None = None) -> list[Recording]:
+def recordings_in(sources: Iterable[Source], channel: int | None = None) -> list[Recording]:
     """Each source, and the audio in each folder. A path that comes twice counts once."""
-    if isinstance(sources, str | os.PathLike | bytes | np.ndarray | Recording) or hasattr(sources, "read"):
-        sources = [sources]  # type: ignore[list-item]
     found: dict[object, Source] = {}
     for position, source in enumerate(sources):
         if isinstance(source, str | os.PathLike):

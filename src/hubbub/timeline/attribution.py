@@ -23,6 +23,7 @@ CLAUSE_END = re.compile(r"[,;:—，、；：،]\s*\Z")
 BETWEEN_SENTENCES, BETWEEN_CLAUSES, WITHIN_CLAUSE = 0.05, 0.5, 0.9  # costs of a change, in words
 UNPUNCTUATED = 0.15  # the cost of every change in a transcript that marks no sentences
 ESTIMATED = 0.4  # the weight of a word whose time is not given
+DOUBT = 0.3  # seconds by which such a time may be off, one second from a known time; it grows with the square root
 LEADING = 0.3  # the part of a word's weight that goes to whoever leads, where several speak
 SECONDS_PER_LETTER, SHORTEST_WORD = 0.08, 0.1
 SHORTEST_PART = 0.01  # seconds; a subtitle must end after it starts
@@ -36,7 +37,7 @@ class _Words:
     texts: list[str]
     starts: Array
     ends: Array
-    given: Array  # whether the time is the transcript's
+    doubts: Array  # how many seconds each time may be off; 0 where the transcript gives it
 
 
 def attribute(
@@ -52,7 +53,7 @@ def attribute(
     timed = [_time_words(segment, speech) for segment in segments]
     everything = _Words(
         [text for words in timed for text in words.texts],
-        *(np.concatenate([getattr(words, name) for words in timed]) for name in ("starts", "ends", "given")),
+        *(np.concatenate([getattr(words, name) for words in timed]) for name in ("starts", "ends", "doubts")),
     )
     firsts = np.cumsum([0, *(len(words.texts) for words in timed)])
     speakers = _best_path(_evidence(everything, turns, leading), _costs(everything.texts, firsts[:-1]))
@@ -79,15 +80,16 @@ def split_words(text: str) -> list[str]:
 def _time_words(segment: Segment, speech: Array) -> _Words:
     texts = split_words(segment.text)
     starts, ends = _given_times(segment, texts)
-    given = ~np.isnan(starts)
-    position = 0
-    for known, run in groupby(given):
+    doubts, position = np.zeros(len(texts)), 0
+    for missing, run in groupby(np.isnan(starts)):
         first, position = position, position + len(list(run))
-        if not known:
+        if missing:
             start = ends[first - 1] if first else segment.start
             end = starts[position] if position < len(texts) else segment.end
             starts[first:position], ends[first:position] = _share_out(texts[first:position], start, end, speech)
-    return _Words(texts, starts, ends, given)
+            distances = np.minimum(ends[first:position] - start, end - starts[first:position])
+            doubts[first:position] = DOUBT * np.sqrt(np.maximum(distances, SHORTEST_WORD))
+    return _Words(texts, starts, ends, doubts)
 
 
 def _given_times(segment: Segment, texts: Sequence[str]) -> tuple[Array, Array]:
@@ -125,16 +127,16 @@ def _evidence(words: _Words, turns: Sequence[Sequence[Span]], leading: Sequence[
     """
     starts, ends = words.starts, np.maximum(words.ends, words.starts + SHORTEST_WORD)
     plausible = SHORTEST_WORD + SECONDS_PER_LETTER * np.array([len(text.strip()) for text in words.texts])
-    stretched = words.given & (ends - starts > 2 * plausible)
-    head_ends = np.where(stretched, starts + plausible, ends)
+    stretched = (words.doubts == 0) & (ends - starts > 2 * plausible)
+    heads = starts - words.doubts, np.where(stretched, starts + plausible, ends) + words.doubts
     closes = np.array([bool(SENTENCE_END.search(text)) for text in words.texts])
     tail_weights = np.where(stretched & ~closes, 0.5, 0)
     columns = []
     for own, led in zip(turns, leading, strict=True):
-        head = (1 - LEADING) * _share(own, starts, head_ends) + LEADING * _share(led, starts, head_ends)
+        head = (1 - LEADING) * _share(own, *heads) + LEADING * _share(led, *heads)
         tail = tail_weights * _share(own, ends - plausible, ends)
         columns.append(np.maximum(head, tail) + NEARBY_WEIGHT * _share(own, starts - NEARBY, starts + NEARBY))
-    weights = np.where(words.given, 1, ESTIMATED)
+    weights = np.where(words.doubts > 0, ESTIMATED, 1)
     return np.stack([*columns, np.full(len(starts), NOBODY_WEIGHT)], 1) * weights[:, None]
 
 
