@@ -141,10 +141,10 @@ def test_the_lab_agrees_with_the_product_on_an_untidy_corpus(corpus, tmp_path):
     voices, study = shutil.copytree(corpus, tmp_path / "voices"), tmp_path / "study"
     write(voices / "john/first/a-silent.wav", np.zeros(RATE))
     write(voices / "john/first/a-short.wav", voice("john")[RATE:][: RATE // 4])
-    write(voices / "cori/later/0.wav", np.concatenate([voice("cori")[: 3 * RATE], voice("norman")]))
+    write(voices / "cori/together/0.wav", np.concatenate([voice("cori")[: 3 * RATE], voice("norman")]))
     options = {"engine": ["builtin", "vq"], "strangers": 0, "probe_seconds": 60}
     plan = evaluate(voices, output=study, **options).scores.plan
-    assert plan.left_out == [("john", "2 of 3 clips cannot be enrolled")]
+    assert plan.left_out == [("john", "2 of 3 clips cannot be enrolled, such as a-short.wav")]
     with enrolled_from(study, "builtin", tmp_path) as gallery:
         trials, claims = check_trials(study, "builtin", gallery), check_claims(study, gallery)
     assert [Path(row["file"]).name for row in trials if row["has_rival"] == "True"] == ["0.wav"]

@@ -81,6 +81,7 @@ def test_names_are_not_taken_for_headings_labels_or_separators(text, names, tmp_
         ("", "no trials"),
         ("1 a b\n0 a c\n1 a", "line 3 is not a trial"),
         ("1 a b\n0 a c\n2 a d", "line 3: '2' is not a label"),
+        ("1,a,b\n#N/A,a,c", "line 2: '#N/A' is not a label"),
         ("a b 0.73", "'0.73' is not a label"),
     ],
 )
@@ -121,6 +122,7 @@ def test_a_list_without_labels_gets_its_scores(corpus, scored, tmp_path):
     "spell",
     [
         lambda name: name.replace("/", "\\"),
+        str.upper,
         lambda name: name.rpartition(".")[0] + ".m4a",
         lambda name: name.rpartition(".")[0].replace("/", "-"),
     ],
@@ -164,6 +166,7 @@ def test_a_bad_file_costs_only_its_own_trials(voxceleb, corpus, scored, tmp_path
         ({"snr": 5}, "go together"),
         ({"snr": 500, "noise": "white"}, "within ±100"),
         ({"target_prior": 1}, "prior"),
+        ({"output": f"{__file__}/scores.txt"}, "cannot be written"),
         ({"plot": "det.txt"}, "picture"),
     ],
 )

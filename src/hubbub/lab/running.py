@@ -78,8 +78,8 @@ def _enrol_all(
         for cell, own in speaker.voiceprints.items():
             voiceprints[cell][name] = own
         kept[name] = [entries[number] for number in speaker.kept]
-        if 0 < len(kept[name]) < len(entries):
-            left_out.append((name, f"{len(entries) - len(kept[name])} of {len(entries)} clips cannot be enrolled"))
+        if kept[name] and (refused := [entry.file.name for entry in entries if entry not in kept[name]]):
+            left_out.append((name, f"{len(refused)} of {len(entries)} clips cannot be enrolled, such as {refused[0]}"))
         on_progress(len(kept), len(plan.enrolment))
     failed = [name for name, entries in kept.items() if not entries]
     plan = replace(plan, enrolment=kept, left_out=left_out)

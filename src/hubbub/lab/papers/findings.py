@@ -16,7 +16,6 @@ from hubbub.lab.conditions import Mixer
 from hubbub.lab.experiment import JOURNAL
 from hubbub.lab.grid import Cell, Setup
 from hubbub.lab.metrics import Estimate
-from hubbub.lab.report.page import listing
 from hubbub.lab.running import run
 from hubbub.lab.scores import Scores
 from hubbub.lab.trials import Plan
@@ -86,4 +85,5 @@ def tally(findings: Sequence[Finding]) -> str:
     parts = [
         f"{counts[verdict]} {words[counts[verdict] > 1]}" for verdict, words in wordings.items() if counts[verdict]
     ]
-    return f"Of the paper's {len(findings)} findings, here {listing(parts)}."
+    listed = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    return f"Of the paper's {len(findings)} findings, here {listed}."

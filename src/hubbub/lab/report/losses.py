@@ -8,7 +8,6 @@ import numpy as np
 from hubbub.lab.conditions import CLEAN, Condition
 from hubbub.lab.experiment import Experiment
 from hubbub.lab.metrics import Estimate
-from hubbub.lab.report.page import listing
 from hubbub.lab.report.records import engine_label
 
 
@@ -61,27 +60,29 @@ class Losses:
         return float(np.median(scores[true]))
 
     def finding(self) -> str:
+        """The engine that loses the least comes first."""
         mildest, hardest = self._scores.pooled[0], self._scores.pooled[-1]
         engines = sorted(self._scores.engines, key=lambda engine: self.at(engine, hardest).value)
-        conditions = list(dict.fromkeys([mildest, hardest]))
-        clauses = [
-            f"{self.label(engine)} misses "
-            + listing([f"{self.at(engine, condition).value:.0f} % {_where(condition)}" for condition in conditions])
-            for engine in engines
-        ]
-        text = f"Of the names of enrolled speakers, {'; '.join(clauses)}."
-        if len(self._scores.noises) > 1:
-            text += f" The noise that costs the most is {self.worst_first(*engines)[0]}."
-        named = [
-            self.metrics[e, c, self.session]["strangers_named"].value for e in engines for c in self._scores.pooled
-        ]
-        if not np.isnan(named).all():
-            text += (
-                f" At no SNR do more than {np.nanmax(named):.1f} % of strangers get a name."
-                if np.nanmax(named)
-                else " No stranger got a name."
-            )
-        return text
+
+        def missed(engine: str, of: str = "") -> str:
+            shares = [f"{self.at(engine, condition).value:.0f} %" for condition in (mildest, hardest)]
+            more = f" and {shares[1]} {_where(hardest)}" if hardest != mildest else ""
+            return f"{self.label(engine)} misses {shares[0]} {of}{_where(mildest)}{more}"
+
+        clauses = [missed(engines[0], "of the enrolled speakers' names "), *map(missed, engines[1:])]
+        sentences = [f"The engine {'; '.join(clauses)}.", self._worst_noise(), self._strangers()]
+        return " ".join(filter(None, sentences))
+
+    def _worst_noise(self) -> str:
+        noises = self.worst_first(*self._scores.engines)
+        return f"The noise that costs the most is {noises[0]}." if len(noises) > 1 else ""
+
+    def _strangers(self) -> str:
+        rows = [row for (_, condition, _), row in self.metrics.items() if condition in self._scores.pooled]
+        named = [row["strangers_named"].value for row in rows if not math.isnan(row["strangers_named"].value)]
+        if not named:
+            return ""
+        return f"Up to {max(named):.1f} % of strangers get a name." if any(named) else "No stranger got a name."
 
 
 def _where(condition: Condition) -> str:

@@ -36,11 +36,6 @@ class Section:
     code: str = ""
 
 
-def listing(parts: Sequence[str]) -> str:
-    """As in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
-
-
 def write_page(folder: Path, title: str, finding: str, sections: Sequence[Section]) -> None:
     def embed(picture: Picture) -> str:
         png = figures.rendered(picture.figure)

@@ -12,7 +12,7 @@ import numpy as np
 from hubbub.audio import Recording
 from hubbub.base.units import Array
 from hubbub.corpus import audio_files
-from hubbub.corpus.files import AUDIO_SUFFIXES, locate
+from hubbub.corpus.files import AUDIO_SUFFIXES
 from hubbub.corpus.kaldi import read_pairs, read_utterances
 from hubbub.errors import InputError
 from hubbub.lab.research.keys import wav_scp_at
@@ -82,11 +82,11 @@ class _Folder:
         self.path = path
 
     def file(self, name: str) -> Found:
-        path = locate(name, self.path)
+        path = self.path / name.replace("\\", "/")
         return self._found(path) if os.path.isfile(path) else {}  # noqa: PTH113 - it never raises
 
     def similar_file(self, name: str) -> Found:
-        """The one file whose path ends in the name, whatever its extension, and with - or / between its parts."""
+        """The one file whose path ends in the name, in any case, with any extension, and with - or / between parts."""
         paths = self._endings.get("-".join(_parts(name)), [])
         if len(paths) > 1:
             raise InputError(
@@ -110,4 +110,4 @@ class _Folder:
 
 def _parts(name: str) -> list[str]:
     stem, dot, suffix = name.rpartition(".")
-    return re.split(r"[/\\]", stem if dot and suffix.lower() in AUDIO_SUFFIXES else name)
+    return re.split(r"[/\\]", (stem if dot and suffix.lower() in AUDIO_SUFFIXES else name).casefold())

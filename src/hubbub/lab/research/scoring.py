@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -159,13 +160,20 @@ def score(
 
 def _check_outputs(trials: TrialList, inputs: list[PathText], output: PathText | None, plot: PathText | None) -> None:
     """Whatever would stop them from being written should show before the run."""
-    protect(inputs, *(Path(path) for path in (output, plot) if path))
+    outputs = [Path(path) for path in (output, plot) if path]
+    protect(inputs, *outputs)
     if plot:
         from hubbub.base.figures import check_picture
 
         check_picture(Path(plot))
         if trials.is_target is None:
             raise InputError("A DET plot needs a list with labels")
+    for path in outputs:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            raise InputError(f"{path} cannot be written: {error.strerror}") from error
 
 
 def _vectors(found: Mapping[str, Found], embeddings: Embeddings) -> Array:

@@ -22,6 +22,7 @@ HEADING = re.compile(
     r"|is|target|type|same|speaker|name|id)[ _-]?)+[12ab]?",
     re.IGNORECASE,
 )
+COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's error, such as #REF!
 SEPARATORS = "\t;,| "
 SAMPLE = 200  # lines from which the form of a list is told
 FORMS = 'Write each trial as "1 a.wav b.wav", as "a b target", or as "a b"; put quotes around a name with a space'
@@ -75,7 +76,7 @@ def _rows(lines: Sequence[str], separator: str, after: int = 0) -> Iterator[tupl
         cells = [cell.strip() for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not cells[0].startswith("#"):
+        if cells and not COMMENT.match(cells[0]):
             yield number, cells
 
 
