@@ -79,20 +79,24 @@ def times(*voices, channel=None):
     return VoiceTimes(spans, spans, channel)
 
 
+def assign(record, digests, people, unnamed):
+    return record.assign(digests, people, {person: people[person] for person in unnamed}, ())
+
+
 def test_people_who_had_one_number_in_different_recordings_do_not_share_it():
     record = Numbering(None)
-    record.assign([b"a"], [{0: times(0)}, {0: times(1)}], {0, 1}, ())
-    record.assign([b"b"], [{0: times(0)}, {0: times(1)}], {0, 1}, ())
+    assign(record, [b"a"], [{0: times(0)}, {0: times(1)}], {0, 1})
+    assign(record, [b"b"], [{0: times(0)}, {0: times(1)}], {0, 1})
     host, first_guest, second_guest = {0: times(0), 1: times(0)}, {0: times(1)}, {1: times(1)}
-    assert record.assign([b"a", b"b"], [host, first_guest, second_guest], {0, 1, 2}, ()) == {0: 1, 1: 3, 2: 4}
+    assert assign(record, [b"a", b"b"], [host, first_guest, second_guest], {0, 1, 2}) == {0: 1, 1: 3, 2: 4}
     assert record.recall([b"b", b"a"], 2) == {}
     assert list(record.recall([b"b", b"a"], 4)) == [0]
 
 
 def test_two_channels_that_speak_at_once_are_two_voices():
     record = Numbering(None)
-    assert record.assign([b"a"], [{0: times(0, channel=1)}], {0}, ()) == {0: 1}
-    assert record.assign([b"a"], [{0: times(0, channel=2)}], {0}, ()) == {0: 2}
+    assert assign(record, [b"a"], [{0: times(0, channel=1)}], {0}) == {0: 1}
+    assert assign(record, [b"a"], [{0: times(0, channel=2)}], {0}) == {0: 2}
 
 
 RUNS = st.tuples(st.permutations("abc"), st.integers(1, 3), st.sets(st.integers(0, 3)))
@@ -109,7 +113,7 @@ def test_no_number_passes_to_another_voice_in_any_order_of_runs(runs):
             {n: times(CASTS[f].index(person)) for n, f in enumerate(files) if person in CASTS[f]} for person in present
         ]
         unnamed = {index for index, person in enumerate(present) if person not in enrolled}
-        numbers = record.assign([file.encode() for file in files], people, unnamed, ())
+        numbers = assign(record, [file.encode() for file in files], people, unnamed)
         assert len({numbers[index] for index in unnamed}) == len(unnamed)
         for index in unnamed:
             for place in people[index]:
@@ -119,8 +123,8 @@ def test_no_number_passes_to_another_voice_in_any_order_of_runs(runs):
 def test_where_nothing_can_be_remembered_named_voices_count_too(cache, tmp_path, caplog):
     cache.write_text("not a folder")
     record, people = Numbering(tmp_path / "gallery.db"), [{0: times(0)}, {0: times(1)}]
-    assert record.assign([b"a"], people, {0, 1}, ()) == {0: 1, 1: 2}
-    assert record.assign([b"a"], people, {1}, ())[1] == 2
+    assert assign(record, [b"a"], people, {0, 1}) == {0: 1, 1: 2}
+    assert assign(record, [b"a"], people, {1})[1] == 2
     assert "cannot be remembered" in caplog.text
 
 
@@ -129,7 +133,7 @@ def test_the_record_is_private_and_forgets_the_oldest_when_full(cache, tmp_path,
     monkeypatch.setattr(numbering, "MOST_BYTES", 50_000)
     record = Numbering(tmp_path / "gallery.db")
     for number in range(60):
-        record.assign([b"%d" % number], [{0: times(*range(200))}], {0}, ())
+        assign(record, [b"%d" % number], [{0: times(*range(200))}], {0})
     assert (cache / "labels.db").stat().st_mode & 0o777 == 0o600
     assert (cache / "labels.db").stat().st_size < 80_000
     assert not record.recall([b"0"], 1)

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import VOICES, conversation, heard, json_lines, run, voice, write
-from hubbub import Gallery, InputError
-from hubbub.timeline.transcripts import Segment, Transcript, TranscriptFinder, Word
+from hubbub import Gallery, InputError, Recording
+from hubbub.timeline.sidecars import find_transcripts
+from hubbub.timeline.transcripts import Segment, Transcript, Word
 
 DATA = Path(__file__).parent / "data"
 SPEAKERS = ("john", "cori", "norman", "john", "norman", "cori", "ljspeech", "kristin", "ljspeech", "kristin")
@@ -128,6 +129,7 @@ def test_a_word_whose_end_is_seconds_late_stays_with_who_said_it(made_up, word):
     timeline = made_up({"Ana": [(0, 1.0)], "Ben": [(2.5, 8)]})
     segment = timed((0, 0.7, "Until"), (0.7, 6.0, word), (6.0, 7, "Right"), (7, 8, "ho."))
     assert said(timeline, segment) == [("Ana", f"Until {word}"), ("Ben", "Right ho.")]
+    assert timeline.with_transcript(Transcript("", [segment])).passages[0].end < 2.5
 
 
 def test_a_word_whose_start_is_seconds_early_goes_to_who_said_it(made_up):
@@ -207,9 +209,18 @@ def test_the_transcript_beside_a_recording_is_found(tmp_path):
         (tmp_path / name).write_text(FILES["srt"])
     (tmp_path / "d.json").write_text(json.dumps(FILES["whisper"]))
     (tmp_path / "e.json").write_text('{"title": "An episode"}')
-    found = [TranscriptFinder().find(tmp_path / f"{stem}.mp3") for stem in "abcdef"]
+    found = find_transcripts([Recording(tmp_path / f"{stem}.mp3") for stem in "abcdef"])
     assert [path and path.name for path in found] == ["A.SRT", "b.mp3.vtt", "c.en-GB.srt", "d.json", "e.srt", None]
-    assert TranscriptFinder(suffix="srt").find(tmp_path / "d.mp3").name == "d.srt"
+    assert find_transcripts([Recording(tmp_path / "d.mp3")], suffix="srt") == [tmp_path / "d.srt"]
+
+
+def test_recordings_of_one_name_do_not_share_a_transcript(tmp_path):
+    files = [tmp_path / "text" / name for name in ("2024/1.srt", "1.srt", "2.srt")]
+    files[0].parent.mkdir(parents=True)
+    for file in files:
+        file.touch()
+    recordings = [Recording(tmp_path / "audio" / name) for name in ("2024/1.mp3", "2025/1.mp3", "2025/2.mp3")]
+    assert find_transcripts(recordings, tmp_path / "text") == [files[0], None, files[2]]
 
 
 def test_the_command_puts_names_on_each_transcript_of_a_folder(family, tmp_path):

@@ -180,10 +180,11 @@ def _transcripts(
         return lambda archive: archive, []
     from dataclasses import replace
 
-    from hubbub.timeline.transcripts import SUFFIXES, Transcript, TranscriptFinder
+    from hubbub.timeline.sidecars import TRANSCRIPT_SUFFIXES, find_transcripts
+    from hubbub.timeline.transcripts import Transcript
 
     path, word = Path(option), option.lower().lstrip(".")
-    if not path.is_dir() and (path.exists() or (word != "beside" and f".{word}" not in SUFFIXES)):
+    if not path.is_dir() and (path.exists() or (word != "beside" and f".{word}" not in TRANSCRIPT_SUFFIXES)):
         if len(recordings) > 1:
             raise InputError(
                 "Many recordings need a transcript each", "Write --transcript beside, or give their folder"
@@ -191,14 +192,14 @@ def _transcripts(
         transcript = Transcript.read(path)
         return lambda archive: replace(archive, timelines=[archive.timelines[0].with_transcript(transcript)]), [path]
     folder, suffix = (path, None) if path.is_dir() else (None, None if word == "beside" else word)
-    finder = TranscriptFinder(folder, suffix)
-    found = {recording.label: finder.find(Path(recording.label)) for recording in recordings}
-    if not any(found.values()):
+    found = find_transcripts(recordings, folder, suffix)
+    if not any(found):
         example = Path(recordings[0].label).stem
         raise InputError("No transcript was found", f"Name each as its recording, such as {example}.{suffix or 'srt'}")
-    for label in (label for label, file in found.items() if not file):
-        notice(f"{label} has no transcript, so it gets turns alone.")
-    return lambda archive: archive.with_transcripts(folder, suffix), list(filter(None, found.values()))
+    for recording, file in zip(recordings, found, strict=True):
+        if not file:
+            notice(f"{recording.label} has no transcript, so it gets turns alone.")
+    return lambda archive: archive.with_transcripts(folder, suffix), list(filter(None, found))
 
 
 def _check_plot(plot: Path | None, recordings: Sequence["Recording"]) -> None:

@@ -1,7 +1,6 @@
 """What timeline prints and writes."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -30,14 +29,16 @@ class Destination:
 
     format: str
     file: Path | None
-    each: dict[str, Path]
+    each: dict["Recording", Path]
 
     @staticmethod
     def of(output: str | None, format: str | None, recordings: Sequence["Recording"]) -> "Destination":
         path = Path(output or "")
         if output and (path.is_dir() or output.endswith(("/", os.sep)) or (len(recordings) > 1 and not path.suffix)):
-            format = format or "text"
-            return Destination(format, None, _files_in(path, recordings, find_format(format).suffix))
+            from hubbub.timeline.sidecars import result_files
+
+            files = result_files(recordings, path, find_format(format or "text").suffix)
+            return Destination(format or "text", None, dict(zip(recordings, files, strict=True)))
         if output and not (format := format or EXTENSIONS.get(path.suffix.lower())):
             raise InputError(
                 f"The name {path.name} does not tell a format", f"Add --format with one of: {', '.join(FORMATS)}"
@@ -54,19 +55,7 @@ class Destination:
             _write(self.file, archive.export(self.format))
         for timeline in archive.timelines if self.each else ():
             if timeline.turns or timeline.shown is None:
-                _write(self.each[timeline.recording.label], timeline.export(self.format))
-
-
-def _files_in(folder: Path, recordings: Sequence["Recording"], suffix: str) -> dict[str, Path]:
-    """The recordings' own folders are mirrored. "speakers" in each name keeps it from replacing a transcript."""
-    paths = {recording.label: Path(os.path.abspath(recording.label)) for recording in recordings}  # noqa: PTH100
-    root = os.path.commonpath([path.parent for path in paths.values()])
-    twins = Counter(str(path.with_suffix("")).lower() for path in paths.values())
-    files = {}
-    for label, path in paths.items():
-        name = path.stem if twins[str(path.with_suffix("")).lower()] == 1 else path.name
-        files[label] = folder / path.parent.relative_to(root) / f"{name}.speakers{suffix}"
-    return files
+                _write(self.each[timeline.recording], timeline.export(self.format))
 
 
 def _write(path: Path, text: str) -> None:
@@ -117,8 +106,8 @@ def _appearance_rows(archive: "Archive") -> Iterator[list[Cell]]:
     for speaker, group in groupby(archive.appearances(), lambda appearance: appearance.speaker):
         own = list(group)
         yield [cells[speaker], clock(times[speaker]), own[0].file if len(own) == 1 else f"{len(own)} recordings"]
-        if len(own) > 1:
-            yield from (["", (clock(each.seconds), "dim"), (each.file, "dim")] for each in own)
+        for each in own if len(own) > 1 else ():
+            yield ["", (clock(each.seconds), "dim"), (each.file, "dim")]
 
 
 def show_errors(errors: Sequence["DiarisationError"], as_json: bool) -> None:

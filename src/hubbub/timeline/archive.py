@@ -115,12 +115,12 @@ class Archive:
 
         A transcript that cannot be used joins `errors`. A recording that has none stays as it is.
         """
-        from hubbub.timeline.transcripts import TranscriptFinder
+        from hubbub.timeline.sidecars import find_transcripts
 
-        finder, timelines, errors = TranscriptFinder(folder, suffix), [], list(self.errors)
-        for timeline in self.timelines:
+        paths = find_transcripts([timeline.recording for timeline in self.timelines], folder, suffix)
+        timelines, errors = [], list(self.errors)
+        for timeline, path in zip(self.timelines, paths, strict=True):
             try:
-                path = finder.find(Path(timeline.recording.label))
                 timelines.append(timeline.with_transcript(path) if path else timeline)
             except InputError as error:
                 timelines.append(timeline)

@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -38,6 +39,16 @@ class _Words:
     starts: Array
     ends: Array
     doubts: Array  # how many seconds each time may be off; 0 where the transcript gives it
+
+    @cached_property
+    def plausible(self) -> Array:
+        """How long each word would take to say."""
+        return SHORTEST_WORD + SECONDS_PER_LETTER * np.array([len(text.strip()) for text in self.texts])
+
+    @cached_property
+    def stretched(self) -> Array:
+        """Whisper stretches a word beside a silence over that silence, and beyond."""
+        return (self.doubts == 0) & (self.ends - self.starts > 2 * self.plausible)
 
 
 def attribute(
@@ -122,12 +133,10 @@ def _share_out(texts: Sequence[str], start: float, end: float, speech: Array) ->
 def _evidence(words: _Words, turns: Sequence[Sequence[Span]], leading: Sequence[Sequence[Span]]) -> Array:
     """[words, speakers and nobody]: how well each word's time fits each speaker, from 0 to about 1.
 
-    Whisper stretches a word beside a silence over that silence, and beyond. So of a word that is too long only the
-    beginning counts fully; its end counts half, and not at all if it ends a sentence.
+    Of a stretched word only the beginning counts fully. Its end counts half, and not at all if it ends a sentence.
     """
     starts, ends = words.starts, np.maximum(words.ends, words.starts + SHORTEST_WORD)
-    plausible = SHORTEST_WORD + SECONDS_PER_LETTER * np.array([len(text.strip()) for text in words.texts])
-    stretched = (words.doubts == 0) & (ends - starts > 2 * plausible)
+    plausible, stretched = words.plausible, words.stretched
     heads = starts - words.doubts, np.where(stretched, starts + plausible, ends) + words.doubts
     closes = np.array([bool(SENTENCE_END.search(text)) for text in words.texts])
     tail_weights = np.where(stretched & ~closes, 0.5, 0)
@@ -175,6 +184,8 @@ def _split(segment: Segment, words: _Words, speakers: Sequence[int]) -> Iterator
         if position < len(speakers):
             following = float(np.clip(words.starts[position], start, segment.end))
             end = float(np.clip(words.ends[position - 1], start, following))
+        if position - first > 1 and words.stretched[last := position - 1]:
+            end = min(end, max(start, float(words.starts[last] + 2 * words.plausible[last])))
         text = "".join(words.texts[first:position]).strip()
         yield speaker, Segment(round(start, 3), round(max(end, start + SHORTEST_PART), 3), text)
         start = following

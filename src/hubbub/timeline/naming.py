@@ -76,8 +76,12 @@ class Namer:
         found = [self._names(diarised) for diarised in recordings]
         for person in people:
             _spread_name(person, recordings, found)
-        unnamed = {index for index, person in enumerate(people) if not all(found[r][v] for r, v in person.items())}
         times = [{place: recordings[place].times(voice) for place, voice in person.items()} for person in people]
+        unnamed = {
+            index: {place: times[index][place] for place in places}
+            for index, person in enumerate(people)
+            if (places := [place for place, voice in person.items() if not found[place][voice]])
+        }
         digests = [*(diarised.digest for diarised in recordings), *unread]
         numbers = self.numbering.assign(digests, times, unnamed, self._reserved())
         number_of = {pair: numbers.get(index) for index, person in enumerate(people) for pair in person.items()}

@@ -76,9 +76,16 @@ class Numbering:
             weakref.finalize(self, self._memory.close)
 
     def assign(
-        self, digests: Sequence[bytes], people: Sequence[Person], unnamed: Collection[int], reserved: Collection[int]
+        self,
+        digests: Sequence[bytes],
+        people: Sequence[Person],
+        unnamed: Mapping[int, Person],
+        reserved: Collection[int],
     ) -> dict[int, int]:
-        """A number for each of the `unnamed` among the people, by position, and for any other who once had one."""
+        """A number, by position, for each of the people who needs one or once had one.
+
+        `unnamed` has the positions of those who need one, with the voices of theirs that will be shown with it.
+        """
         with self._lock:
             shown, heard_in = self._read(digests)
             numbers = _keep_numbers(shown, people, reserved)
@@ -87,7 +94,7 @@ class Numbering:
             waiting = [person for person in range(len(people)) if person not in numbers]
             given = numbers | dict(zip((person for person in waiting if person in unnamed), fresh, strict=False))
             try:
-                self._write(digests, shown, heard_in, {given[person]: people[person] for person in unnamed})
+                self._write(digests, shown, heard_in, {given[person]: voices for person, voices in unnamed.items()})
             except (OSError, sqlite3.Error) as error:
                 log.warning("Labels cannot be remembered in %s (%s), so named voices count too.", _path(), error)
                 return numbers | dict(zip(waiting, fresh, strict=False))

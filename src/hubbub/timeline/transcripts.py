@@ -5,22 +5,18 @@ import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hubbub.base import limits, names
+from hubbub.base import limits
 from hubbub.base.units import Seconds
 from hubbub.corpus.files import decode_text
 from hubbub.errors import InputError
 
-SUFFIXES = (".json", ".vtt", ".srt")  # the most informative first
 FORMATS = "Give SRT, WebVTT, or the JSON of Whisper, faster-whisper, WhisperX or whisper.cpp"
 OVERRUN = 30  # seconds: Whisper works in windows this long, and may put words into the padding of the last
 SPEAKER_PREFIX = re.compile(r"\A\s*(\[SPEAKER_\d+\]:|\(speaker [\d?]\))")  # of WhisperX and whisper.cpp
-LANGUAGE = re.compile(r"\.[a-z]{2}(-[A-Za-z]{2,4})?\Z")
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 SENTENCE_END = re.compile(r"[.?!…。？！؟।][\"'”’»)」』]*\s*\Z")
 
@@ -71,40 +67,6 @@ class Transcript:
             raise InputError(cause, "Check that it is this recording's transcript")
 
 
-class TranscriptFinder:
-    """For talk.mp3 it finds talk.srt, talk.mp3.srt as whisper.cpp names it, or talk.en.srt, in any letter case."""
-
-    def __init__(self, folder: str | os.PathLike[str] | None = None, suffix: str | None = None) -> None:
-        self._folder = None if folder is None else Path(folder)
-        self._suffixes = (f".{suffix.lower().lstrip('.')}",) if suffix else SUFFIXES
-        self._listing = cache(self._list)
-
-    def find(self, recording: Path) -> Path | None:
-        """If several lie there, the first that is a transcript: other programs put JSON files beside audio too."""
-        folders = [self._folder, recording.parent] if self._folder else [recording.parent]
-        if self._folder and recording.resolve().is_relative_to(self._folder.resolve()):
-            folders = [recording.parent]  # one higher up would be that of another recording of the same name
-        stems = [names.key(recording.name), names.key(recording.stem)]
-        found = [path for folder in folders for stem in stems for path in self._listing(folder).get(stem, ())]
-        found.sort(key=lambda path: self._suffixes.index(path.suffix.lower()))
-        for path in found[:-1]:
-            with suppress(InputError):
-                Transcript.read(path)
-                return path
-        return found[-1] if found else None
-
-    def _list(self, folder: Path) -> dict[str, list[Path]]:
-        """The transcripts in a folder, by the names of the recordings that they may belong to."""
-        paths = [path for path in sorted(folder.glob("*")) if path.suffix.lower() in self._suffixes]
-        listing: dict[str, list[Path]] = {}
-        for path in paths:
-            listing.setdefault(names.key(path.stem), []).append(path)
-        for path in paths:
-            if language := LANGUAGE.search(path.stem):
-                listing.setdefault(names.key(path.stem[: language.start()]), []).append(path)
-        return listing
-
-
 def _decode(data: bytes, name: str) -> str:
     if b'"transcription"' in data:  # whisper.cpp writes a token's bytes even if they are only a part of a character
         return data.decode("utf-8-sig", "replace")
@@ -122,7 +84,7 @@ def _from_subtitles(text: str, name: str) -> list[Segment]:
         raise InputError(f"{name} is not a transcript with times", FORMATS) from error
     if subtitles.parse_issues:
         raise InputError(f"{name} cannot be read whole: {str(subtitles.parse_issues[0]).rstrip('.')}", "Mend that line")
-    return _without_repeats(subtitles)
+    return _without_repeats(subtitles.captions)
 
 
 def _without_repeats(cues: Iterable[Any]) -> list[Segment]:
