@@ -15,6 +15,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import corpora
 import numpy as np
@@ -114,7 +115,7 @@ def score(diarised: list[tuple[Conversation, Annotation]]) -> Rows:
 
 
 def _error_rates(pairs: list[tuple[Annotation, Annotation]]) -> dict[str, float]:
-    metric = DiarizationErrorRate()
+    metric: Any = DiarizationErrorRate()
     for reference, hypothesis in pairs:
         metric(reference, hypothesis, uem=Timeline([Segment(0, 1e6)]))
     errors = {column: 100 * metric[name] / metric["total"] for column, name in ERRORS.items()}
@@ -129,7 +130,7 @@ def _voices(turns: Annotation) -> int:
 def parse_options(arguments: list[str] | None = None) -> argparse.Namespace:
     parser = new_parser(str(__doc__), DIARISERS)
     corpora.add_corpus_options(parser)
-    folders = {"type": Path, "nargs": "+", "default": [], "metavar": "FOLDER"}
+    folders: dict[str, Any] = {"type": Path, "nargs": "+", "default": [], "metavar": "FOLDER"}
     parser.add_argument("--real", **folders, help="recordings, and RTTM files that have the same names")
     parser.add_argument("--turns", **folders, help="RTTM files to build conversations on")
     parser.add_argument("--rooms", type=Path, required=True, metavar="FOLDER", help="impulse responses")

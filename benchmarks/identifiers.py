@@ -11,6 +11,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from corpora import RATE, Array, read
@@ -44,7 +45,7 @@ def hubbub(engine: str, folder: Path, probes: list[Path]) -> list[Answer]:
     lines = run_hubbub("identify", folder / "probes", "--json", "--gallery", gallery).splitlines()
     answers = {}
     for result in map(json.loads, lines):
-        best = result["candidates"][0] if result["candidates"] else {"speaker": None, "score": -np.inf}
+        best: dict[str, Any] = result["candidates"][0] if result["candidates"] else {"speaker": None, "score": -np.inf}
         answers[Path(result["file"]).name] = Answer(best["speaker"], best["score"], result["outcome"] == "match")
     return [answers[probe.name] for probe in probes]
 

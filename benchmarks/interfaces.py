@@ -7,7 +7,9 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import httpx
 import numpy as np
@@ -41,10 +43,11 @@ def prepare(inputs: Inputs, work: Path) -> tuple[dict[str, Path], Path, str]:
 
 @contextmanager
 def serving(gallery: Path) -> Iterator[tuple[str, int]]:
-    line = [*HUBBUB, "serve", "--port", "0", "--token", "benchmark", "--gallery", gallery]
+    line = [*HUBBUB, "serve", "--port", "0", "--token", "benchmark", "--gallery", str(gallery)]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield re.search(r"http://[^/]+", server.stdout.readline())[0], server.pid
+            assert server.stdout
+            yield re.findall(r"http://[^/]+", server.stdout.readline())[0], server.pid
         finally:
             server.terminate()
 
@@ -65,7 +68,7 @@ def table(inputs: Inputs, work: Path) -> None:
             gallery.enroll("new", file, force=True)
             gallery.remove("new")
 
-        features = {
+        features: dict[str, Any] = {
             "identify": (gallery.identify, "identify", ["identify"], LENGTHS),
             "verify": (lambda file: gallery.verify(name, file), f"verify/{name}", ["verify", name], ["1 s"]),
             "timeline": (gallery.timeline, "timeline", ["timeline"], ["1 s", "6 min", "1 h"]),
@@ -76,7 +79,7 @@ def table(inputs: Inputs, work: Path) -> None:
         for job, (call, route, command, labels) in features.items():
             for label in labels:
                 file = recordings[label]
-                times = [seconds(lambda c=call, f=file: c(f)), seconds(lambda r=route, f=file: post(r, f))]
+                times = [seconds(partial(call, file)), seconds(partial(post, route, file))]
                 if job == "enroll":
                     gallery.remove("new")
                 whole, memory = process(*command, file, "--gallery", path)
@@ -97,8 +100,8 @@ def table(inputs: Inputs, work: Path) -> None:
         "`engine builtin`, 4 speakers |": ("engine", "builtin", *here),
         "`demo` |": ("demo",),
     }
-    for label, command in others.items():
-        whole, memory = process(*command, stdin=recordings["6 min"].read_bytes() if "-" in command else None)
+    for label, line in others.items():
+        whole, memory = process(*line, stdin=recordings["6 min"].read_bytes() if "-" in line else None)
         print(f"| {label} | | | {show(whole)} | {memory:.0f} MB |", flush=True)
 
 
@@ -108,7 +111,8 @@ def load(inputs: Inputs, work: Path) -> None:
     clips = [file.read_bytes() for file in inputs.speech_files()[-60:] if file.stat().st_size < 99_000]
     with hubbub.Gallery(path) as gallery:
         expected = [[vars(candidate) for candidate in gallery.identify(clip).candidates] for clip in clips]
-    tally, memory = Counter(), []
+    tally: Counter[str] = Counter()
+    memory = []
 
     async def client(url: str, number: int, until: float) -> None:
         async with httpx.AsyncClient(headers=HEADERS, timeout=30) as session:
@@ -120,7 +124,7 @@ def load(inputs: Inputs, work: Path) -> None:
     async def watch(pid: int) -> None:
         for _ in range(6):
             await asyncio.sleep(10)
-            memory.append(int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) >> 10)
+            memory.append(int(re.findall(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) >> 10)
 
     async def everyone(url: str, pid: int) -> None:
         await asyncio.gather(watch(pid), *(client(url, number, time.monotonic() + 60) for number in range(32)))

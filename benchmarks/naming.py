@@ -1,6 +1,7 @@
 """How well `timeline` and `listen` name enrolled speakers: in built conversations, and in a real meeting."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,7 +18,6 @@ from hubbub.base.units import RATE, Array
 from hubbub.timeline.turns import Turn
 
 ROUNDS = 4
-SCORING = {"collar": 0.25, "skip_overlap": True}
 
 
 def recorded(gallery: hubbub.Gallery, samples: Array) -> list[Turn]:
@@ -72,7 +72,7 @@ def built(inputs: Inputs, engine: str, count: int, seed: int) -> None:
 
 def naming_error(excerpts: list[Path], system: Callable[[dict[str, Array], Array], Annotation]) -> float:
     """Enrol the speakers of one excerpt of a meeting and name those of the other, both ways round."""
-    metric = IdentificationErrorRate(**SCORING)
+    metric = IdentificationErrorRate(collar=0.25, skip_overlap=True)
     both = [(read(path), parse_rttm(path.with_suffix(".rttm").read_text())) for path in excerpts]
     for (source, known), (target, reference) in (both, both[::-1]):
         alone = known.extrude(known.get_overlap())
@@ -108,10 +108,12 @@ def resemblyzer(excerpts: list[Path]) -> None:
             scored[key] = [(s.start + s.stop) / 2 / RATE for s in slices], windows @ known.T
         times, scores = scored[key]
         edges, names = [0, *np.convolve(times, [0.5, 0.5], "valid"), len(samples) / RATE], list(voices)
-        return annotation((*edges[i : i + 2], names[s.argmax()]) for i, s in enumerate(scores) if s.max() >= threshold)
+        return annotation(
+            (edges[i], edges[i + 1], names[s.argmax()]) for i, s in enumerate(scores) if s.max() >= threshold
+        )
 
-    errors = {t: naming_error(excerpts, lambda *audio, t=t: sliding(t, *audio)) for t in np.arange(0.5, 0.92, 0.01)}
-    print(f"Resemblyzer, identification error: {min(errors.values()):.1%} at {min(errors, key=errors.get):.2f}")
+    errors = {t: naming_error(excerpts, partial(sliding, t)) for t in np.arange(0.5, 0.92, 0.01)}
+    print(f"Resemblyzer, identification error: {min(errors.values()):.1%} at {min(errors, key=errors.__getitem__):.2f}")
 
 
 def run_all(inputs: Inputs, work: Path) -> None:

@@ -1,6 +1,7 @@
 """Search, features and the papers' methods beside other tools, in one run."""
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,11 @@ from hubbub.features import mfcc, plp
 from hubbub.gallery.derived import DerivedTables
 from hubbub.gallery.store import Store
 from hubbub.lab.conditions import CLEAN, Mixer, conditions_for
-from hubbub.lab.running import Cell, Setup, run
+from hubbub.lab.grid import Cell, Setup
+from hubbub.lab.running import run
 from hubbub.lab.scores import Scores
 from hubbub.lab.trials import Plan, Probe, group, make_plan
+from hubbub.recognition.recogniser import Recogniser
 from hubbub.recognition.voiceprints import WIDE, Voiceprint
 from hubbub.speech.pieces import find_speech
 
@@ -44,6 +47,10 @@ def fill(path: Path, engine: str, count: int, clip: Array) -> None:
     store.close()
 
 
+def _open(path: Path) -> Recogniser:
+    return hubbub.Gallery(path).recogniser()
+
+
 def search(inputs: Inputs, work: Path) -> None:
     """100,000 voiceprints. sherpa-onnx's manager copies its matrix at each addition, so filling it takes minutes."""
     import sherpa_onnx
@@ -51,10 +58,10 @@ def search(inputs: Inputs, work: Path) -> None:
     clip = hubbub.Recording(inputs.speech_files()[0], end=3).read()
     for name, engine in reversed(inputs.engines().items()):
         fill(path := work / f"large-{name}.db", engine, 100_000, clip)
-        opening = seconds(lambda path=path: hubbub.Gallery(path).recogniser())
-        recogniser = hubbub.Gallery(path).recogniser()
+        opening = seconds(partial(_open, path))
+        recogniser = _open(path)
         utterance = Utterance.of(find_speech([clip]), recogniser.engine)
-        searching = seconds(lambda r=recogniser, u=utterance: r.identify(u))
+        searching = seconds(partial(recogniser.identify, utterance))
         print(f"{name}: opens in {show(opening)}, searches in {show(searching)}")
     manager, query = (
         sherpa_onnx.SpeakerEmbeddingManager(recogniser.voiceprints.shape[1]),
@@ -77,7 +84,8 @@ def cepstra(inputs: Inputs, work: Path) -> None:
 
     speech = read_joined(inputs.speech_files()[:20])
     speech += np.random.default_rng(0).normal(0, 1e-5, len(speech))  # spafe's PLP fails on digital silence
-    window, sizes = SlidingWindow(0.02, 0.01, "hamming"), {"n_fft": 512, "win_length": 320, "hop_length": 160}
+    window = SlidingWindow(0.02, 0.01, "hamming")
+    sizes: dict[str, Any] = {"n_fft": 512, "win_length": 320, "hop_length": 160}
     jobs: dict[str, Any] = {
         "MFCC, hubbub": mfcc,
         "MFCC, librosa": lambda x: librosa.feature.mfcc(y=x, sr=RATE, n_mfcc=13, n_mels=26, window="hamming", **sizes),
@@ -88,7 +96,7 @@ def cepstra(inputs: Inputs, work: Path) -> None:
     }
     for name, job in jobs.items():
         job(speech[:RATE])
-        times = [seconds(lambda x=np.resize(speech, n * RATE), job=job: job(x), 1) for n in (1, 3600)]  # noqa: B008
+        times = [seconds(partial(job, np.resize(speech, length * RATE)), 1) for length in (1, 3600)]
         print(f"{name}: 1 s in {show(times[0])}, an hour in {show(times[1])}", flush=True)
 
 
@@ -98,7 +106,12 @@ def grid(inputs: Inputs, work: Path) -> None:
 
     corpus, sizes = inputs.table(work), {"probes": 1, "strangers": 0}
     noises = inputs.paper_noises()
-    options = {"noise": noises, "snr": ["clean", 10, 15, 20], "engine": ["gmm", "gmm:deltas=2"], **sizes}
+    options: dict[str, Any] = {
+        "noise": noises,
+        "snr": ["clean", 10, 15, 20],
+        "engine": ["gmm", "gmm:deltas=2"],
+        **sizes,
+    }
     print(f"hubbub, with its report: {show(seconds(lambda: hubbub.evaluate(corpus, output=work / 'grid', **options)))}")
 
     def features(samples: Array) -> list[Array]:

@@ -38,7 +38,7 @@ def ask(name: str, model: str, folder: Path, probes: list[Probe]) -> list[Trial]
 def error_rates(trials: list[Trial]) -> dict[str, float]:
     """A column for which there is no probe is left out."""
     stranger_scores = [answer.score for probe, answer in trials if probe.kind == "stranger"]
-    threshold = np.quantile(stranger_scores or [np.inf], 0.99, method="higher")
+    threshold = float(np.quantile(stranger_scores or [np.inf], 0.99, method="higher"))
     errors: dict[str, tuple[Kind, Callable[[Probe, Answer], bool]]] = {
         "same": ("same", lambda probe, answer: answer.best != probe.speaker),
         "cross": ("cross", lambda probe, answer: answer.best != probe.speaker),

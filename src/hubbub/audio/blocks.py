@@ -56,7 +56,7 @@ def silence(frames: int, channels: int, rate: int) -> Iterator[Block]:
         yield np.zeros((min(BLOCK_FRAMES, frames - first), channels), np.float32), rate
 
 
-def one_channel(blocks: Iterable[Block], channel: int | None) -> Iterator[Block]:
+def one_channel(blocks: Iterable[Block], channel: int | None, subject: str = "it") -> Iterator[Block]:
     """1 is the first channel, and None leaves them all."""
     if channel is None:
         yield from blocks
@@ -64,7 +64,7 @@ def one_channel(blocks: Iterable[Block], channel: int | None) -> Iterator[Block]
     for samples, rate in _with_steady_channels(blocks):
         if not 1 <= channel <= samples.shape[1]:
             choice = "It is mono" if samples.shape[1] == 1 else f"Choose from 1 to {samples.shape[1]}"
-            raise AudioError(f"it has no channel {channel}", choice)
+            raise AudioError(f"{subject} has no channel {channel}", choice)
         yield samples[:, channel - 1 : channel], rate
 
 

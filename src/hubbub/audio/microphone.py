@@ -14,13 +14,13 @@ INSTEAD = "or work from files; `hubbub listen -` reads a WAV stream from standar
 
 
 def stream_blocks(stream: IO[bytes], channel: int | None = None) -> Iterator[Array]:
-    return to_mono(one_channel(decode_wav_stream(stream), channel), endless=True)
+    return to_mono(one_channel(decode_wav_stream(stream), channel, "The stream"), endless=True)
 
 
 def microphone_blocks(device: str | None = None, channel: int | None = None) -> Iterator[Array]:
     """`device` is a number or a part of a name."""
     blocks = _capture(int(device) if device and device.isdecimal() else device, channel)
-    return to_mono(one_channel(blocks, channel), endless=True)
+    return to_mono(one_channel(blocks, channel, "The microphone"), endless=True)
 
 
 def _capture(device: int | str | None, channel: int | None) -> Iterator[Block]:

@@ -15,7 +15,7 @@ from hubbub.errors import InputError
 
 STALL_SECONDS = 20  # unless HF_HUB_DOWNLOAD_TIMEOUT says otherwise
 LEAST_PROGRESS_BYTES = 1000  # in that time
-ATTEMPTS = 3
+ATTEMPTS = 2  # in a row that get no further
 
 
 class DownloadError(Exception):
@@ -38,20 +38,22 @@ def download(repository: str, file: str, revision: str, sha256: str, target: Pat
 
 
 def _transfer(url: str, copy: IO[bytes], timeout: float) -> None:
-    """A transfer that breaks off goes on from where it was; one that is refused or stalls is given up."""
-    for attempts_left in reversed(range(ATTEMPTS)):
+    """A transfer that breaks off is resumed while that gets it further. One that is refused or stalls is given up."""
+    furthest, attempts_left = 0, ATTEMPTS
+    while True:
         try:
             return _request_rest(url, copy, timeout)
-        except (DownloadError, OSError):
+        except DownloadError:
             raise
         except Exception as error:  # the errors of the hub's HTTP client have no root that lasts between its releases
             if "Timeout" in type(error).__name__:
                 raise _stalled(timeout) from error
-            if not copy.tell():
+            if not (furthest or copy.tell()):
                 raise DownloadError(f"the hub cannot be reached ({error})") from error
+            attempts_left = ATTEMPTS if copy.tell() >= furthest + LEAST_PROGRESS_BYTES else attempts_left - 1
+            furthest = max(furthest, copy.tell())
             if not attempts_left:
                 raise DownloadError(f"the transfer broke off ({error})") from error
-    return None
 
 
 def _request_rest(url: str, copy: IO[bytes], timeout: float) -> None:
