@@ -27,6 +27,7 @@ ESTIMATED = 0.4  # the weight of a word whose time is not given
 DOUBT = 0.3  # seconds by which such a time may be off, one second from a known time; it grows with the square root
 LEADING = 0.3  # the part of a word's weight that goes to whoever leads, where several speak
 SECONDS_PER_LETTER, SHORTEST_WORD = 0.08, 0.1
+MOST_MATCHED = 3000  # letters of a segment; past that, a rougher and quicker match is made
 SHORTEST_PART = 0.01  # seconds; a subtitle must end after it starts
 NEARBY, NEARBY_WEIGHT, NOBODY_WEIGHT = 2.0, 0.05, 1e-4  # a word in a silence goes to speech within so many seconds
 
@@ -109,12 +110,17 @@ def _given_times(segment: Segment, texts: Sequence[str]) -> tuple[Array, Array]:
     own = [(letter, index) for index, text in enumerate(texts) for letter in text if letter.isalnum()]
     timed = [(letter, word) for word in segment.words for letter in word.text if letter.isalnum()]
     first, second = ([letter.lower() for letter, _ in side] for side in (own, timed))
-    blocks = [(0, 0, len(own))] if first == second else SequenceMatcher(None, first, second).get_matching_blocks()
-    for here, there, size in blocks:
+    for here, there, size in _common_runs(first, second):
         for (_, index), (_, word) in zip(own[here : here + size], timed[there : there + size], strict=True):
             starts[index] = word.start if np.isnan(starts[index]) else starts[index]
             ends[index] = max(word.end, starts[index])
     return starts, ends
+
+
+def _common_runs(first: list[str], second: list[str]) -> Sequence[tuple[int, int, int]]:
+    if first == second:
+        return [(0, 0, len(first))]
+    return SequenceMatcher(None, first, second, autojunk=len(second) > MOST_MATCHED).get_matching_blocks()
 
 
 def _share_out(texts: Sequence[str], start: float, end: float, speech: Array) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Reading transcripts: SRT, WebVTT, and the JSON of Whisper and its relatives."""
 
 import json
+import logging
 import math
 import os
 import re
@@ -19,6 +20,8 @@ OVERRUN = 30  # seconds: Whisper works in windows this long, and may put words i
 SPEAKER_PREFIX = re.compile(r"\A\s*(\[SPEAKER_\d+\]:|\(speaker [\d?]\))")  # of WhisperX and whisper.cpp
 CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 SENTENCE_END = re.compile(r"[.?!…。？！؟।][\"'”’»)」』]*\s*\Z")
+
+log = logging.getLogger(__name__)
 
 
 class Word(NamedTuple):
@@ -57,7 +60,9 @@ class Transcript:
         text = _decode(data, name).strip()
         segments = _from_json(text, name) if text.startswith(("{", "[")) else _from_subtitles(text, name)
         tidied = (replace(segment, text=" ".join(CONTROLS.sub(" ", segment.text).split())) for segment in segments)
-        return Transcript(name, [segment for segment in tidied if segment.text])
+        if not (worded := [segment for segment in tidied if segment.text]):
+            log.warning("%s holds no words.", name)
+        return Transcript(name, worded)
 
     def check_length(self, seconds: Seconds, recording: str) -> None:
         """Refuse what is plainly another recording's transcript, or has its times in other units."""
