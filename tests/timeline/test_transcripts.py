@@ -82,7 +82,7 @@ def timed(*words):
 def test_a_segment_is_split_where_the_speaker_changes(made_up, kind):
     passages = made_up(TURNS).with_transcript(parsed(FILES[kind])).passages
     assert [(passage.speaker, passage.text) for passage in passages] == SPLIT
-    assert passages[0].end == pytest.approx(2.1, abs=0.35)
+    assert passages[0].end == 2
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

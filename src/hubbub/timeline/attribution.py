@@ -28,6 +28,7 @@ DOUBT = 0.3  # seconds by which such a time may be off, one second from a known 
 LEADING = 0.3  # the part of a word's weight that goes to whoever leads, where several speak
 SECONDS_PER_LETTER, SHORTEST_WORD = 0.08, 0.1
 MOST_MATCHED = 3000  # letters of a segment; past that, a rougher and quicker match is made
+SNAP = 3  # times the doubt
 SHORTEST_PART = 0.01  # seconds; a subtitle must end after it starts
 NEARBY, NEARBY_WEIGHT, NOBODY_WEIGHT = 2.0, 0.05, 1e-4  # a word in a silence goes to speech within so many seconds
 
@@ -69,8 +70,9 @@ def attribute(
     )
     firsts = np.cumsum([0, *(len(words.texts) for words in timed)])
     speakers = _best_path(_evidence(everything, turns, leading), _costs(everything.texts, firsts[:-1]))
+    edges = [np.reshape(spans, (-1, 2)) for spans in (*turns, [])]
     for segment, words, first in zip(segments, timed, firsts, strict=False):
-        yield from _split(segment, words, speakers[first : first + len(words.texts)])
+        yield from _split(segment, words, speakers[first : first + len(words.texts)], edges)
 
 
 def split_words(text: str) -> list[str]:
@@ -181,17 +183,26 @@ def _best_path(evidence: Array, costs: Array) -> list[int]:
     return path[::-1]
 
 
-def _split(segment: Segment, words: _Words, speakers: Sequence[int]) -> Iterator[tuple[int, Segment]]:
-    """The parts keep within their segment, and none runs into the next."""
+def _split(
+    segment: Segment, words: _Words, speakers: Sequence[int], edges: Sequence[Array]
+) -> Iterator[tuple[int, Segment]]:
+    """The parts keep within their segment, and none runs into the next. `edges` are each speaker's turns."""
     start, position = segment.start, 0
     for speaker, run in groupby(speakers):
         first, position = position, position + len(list(run))
-        end = following = segment.end
+        last, end, following = position - 1, segment.end, segment.end
         if position < len(speakers):
-            following = float(np.clip(words.starts[position], start, segment.end))
-            end = float(np.clip(words.ends[position - 1], start, following))
-        if position - first > 1 and words.stretched[last := position - 1]:
-            end = min(end, max(start, float(words.starts[last] + 2 * words.plausible[last])))
+            following = _nearest(edges[speakers[position]][:, 0], words.starts[position], words.doubts[position])
+            following = min(max(start, following), segment.end)
+            end = min(_nearest(edges[speaker][:, 1], words.ends[last], words.doubts[last]), following)
+        if last > first and words.stretched[last]:
+            end = min(end, float(words.starts[last] + 2 * words.plausible[last]))
         text = "".join(words.texts[first:position]).strip()
         yield speaker, Segment(round(start, 3), round(max(end, start + SHORTEST_PART), 3), text)
         start = following
+
+
+def _nearest(edges: Array, time: float, doubt: float) -> float:
+    """A time that was only estimated moves to the edge of a turn, if one is near."""
+    near = edges[np.abs(edges - time) < SNAP * doubt]
+    return float(near[np.abs(near - time).argmin()] if len(near) else time)
