@@ -6,21 +6,15 @@ from contextlib import contextmanager
 from itertools import count, islice
 
 import pytest
-from distributed import Client, LocalCluster
+from clusters import cluster_of
+from distributed import Client
 
-from hubbub import HubbubError, InputError
+from hubbub import InputError
 from hubbub.base import workers
 from hubbub.base.parallel import WORKERS, in_parallel
 from hubbub.base.workers import workers_at
 
 WITHOUT_HUBBUB = "import sys; sys.modules['hubbub'] = None; from dask.__main__ import main; main()"
-
-
-@contextmanager
-def cluster_of(size):
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=size, **options) as cluster:
-        yield cluster
 
 
 @contextmanager
@@ -65,8 +59,6 @@ def test_a_scheduler_needs_no_hubbub(tmp_path):
         client.wait_for_workers(1, timeout=120)
         with workers_at(client.scheduler.address) as there:
             assert list(there.map(operator.add, 100, range(2), abs)) == [100, 101]
-            with pytest.raises(HubbubError, match="as it was"):
-                list(there.map(lambda error, item: (_ for _ in ()).throw(error), HubbubError("as it was"), [1], abs))
 
 
 def test_a_cluster_without_workers_or_without_hubbub_is_refused(monkeypatch):

@@ -4,7 +4,7 @@ import shutil
 import kaldiio
 import numpy as np
 import pytest
-from distributed import LocalCluster
+from clusters import cluster_of
 
 import hubbub
 from helpers import RATE, VOICES, run, voice, write
@@ -108,8 +108,7 @@ def test_what_cannot_give_embeddings_is_refused(corpus, tmp_path):
 
 
 def test_a_cluster_that_cannot_see_the_files_gives_the_same_embeddings(corpus, embedded, monkeypatch):
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=1, **options) as cluster:
+    with cluster_of(1) as cluster:
         monkeypatch.chdir(corpus)  # the worker stays where it was, so these relative paths mean nothing to it
         there = embed(os.curdir, scheduler=cluster.scheduler_address)
         own = hubbub.embed("john", engine=lambda samples: samples[:4], scheduler=cluster.scheduler_address)

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from clusters import cluster_of
+from distributed import Client
 from scipy.special import expit
 from scipy.stats import binomtest
 
@@ -227,12 +228,7 @@ def test_an_interrupted_run_resumes(corpus, tmp_path, monkeypatch):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(corpus):
     options = GRID | {"probe_seconds": 0.6, "probes": 12}
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50
-        ) as cluster,
-        Client(cluster) as client,
-    ):
+    with cluster_of(2) as cluster, Client(cluster) as client:
         victim, killed = next(iter(client.run(os.getpid).values())), []
 
         def kill_midway(done, total):

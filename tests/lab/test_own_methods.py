@@ -3,7 +3,7 @@ import time
 
 import numpy as np
 import pytest
-from distributed import LocalCluster
+from clusters import cluster_of
 from scipy.signal import butter, sosfilt, welch
 
 from helpers import RATE, write
@@ -55,8 +55,7 @@ def test_a_function_may_keep_state_and_change_its_input(corpus):
 
 def test_lambdas_are_told_apart_and_reach_a_cluster(corpus):
     engines = [lambda samples: np.abs(np.fft.rfft(samples, 64)), lambda samples: np.abs(np.fft.rfft(samples, 256))]
-    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=1, **options) as cluster:
+    with cluster_of(1) as cluster:
         there = evaluate(corpus, engine=engines, preprocess=np.tanh, scheduler=cluster.scheduler_address)
     assert there.scores.engines == ["tanh + <lambda>", "tanh + <lambda> 2"]
     assert there.scores.trials == evaluate(corpus, engine=engines, preprocess=np.tanh).scores.trials

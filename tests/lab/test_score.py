@@ -5,6 +5,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from clusters import cluster_of
 from scipy.interpolate import interp1d
 from scipy.optimize import brentq
 from sklearn.metrics import roc_curve
@@ -110,6 +111,12 @@ def test_the_command_agrees_with_scikit_learn_in_noise(voxceleb, corpus, scored,
     with (tmp_path / "scores.csv").open() as file:
         assert [float(row["score"]) for row in csv.DictReader(file)] == scores
     assert (tmp_path / "det.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_cluster_adds_the_same_noise(voxceleb, corpus):
+    with cluster_of(1) as cluster:
+        there = score(voxceleb, root=corpus, noise=["white", "pink"], snr=0, scheduler=cluster.scheduler_address)
+    np.testing.assert_array_equal(there.scores, score(voxceleb, root=corpus, noise=["white", "pink"], snr=0).scores)
 
 
 def test_a_list_without_labels_gets_its_scores(corpus, scored, tmp_path):

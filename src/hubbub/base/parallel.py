@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
@@ -75,7 +74,9 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
             return
         pool = ThreadPoolExecutor(WORKERS, initializer=_become_worker)
         try:
-            yield from in_order(partial(pool.submit, function), Future.result, chain(first, items), 4 * WORKERS)
+            yield from in_order(
+                lambda item: pool.submit(function, item), Future.result, chain(first, items), 4 * WORKERS
+            )
         finally:
             pool.shutdown(cancel_futures=True)
 

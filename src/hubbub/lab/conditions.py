@@ -44,7 +44,7 @@ def conditions_for(noises: Iterable[str], snrs: Sequence[Decibels]) -> list[Cond
 
 
 def several(paths: PathText | Iterable[PathText]) -> tuple[str, ...]:
-    return tuple(map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths))
+    return tuple(os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
 def name_files(paths: Iterable[PathText]) -> dict[str, str]:

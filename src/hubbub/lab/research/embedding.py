@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -28,6 +29,8 @@ from hubbub.speech.pieces import Speech, find_speech
 
 if TYPE_CHECKING:
     from hubbub.lab.conditions import AddedNoise
+
+LARGE_BYTES = 8 << 20
 
 log = logging.getLogger(__name__)
 
@@ -103,7 +106,7 @@ class Embedder:
             raise InputError("No recordings were given")
         whole = 0
         with workers_at(self._scheduler) as workers:
-            results = chain.from_iterable(workers.map(_embed_group, self._job, groups(recordings.items()), _pack))
+            results = chain.from_iterable(workers.map(_embed_group, self._job, _jobs(recordings), _pack))
             for done, (key, result) in enumerate(zip(recordings, results, strict=True), 1):
                 if isinstance(result, AudioError):
                     if len(recordings) == 1:
@@ -128,6 +131,21 @@ class _Job(NamedTuple):
 class _Embedded(NamedTuple):
     vector: Array
     whole: bool  # whether all its sound was taken for speech
+
+
+def _jobs(recordings: Mapping[str, Recording]) -> Iterator[list[tuple[str, Recording]]]:
+    """Short files go in groups, which is faster. Large ones go alone, as a job for a cluster holds its files."""
+    for group in groups(recordings.items()):
+        if any(_is_large(recording) for _, recording in group):
+            yield from ([item] for item in group)
+        else:
+            yield group
+
+
+def _is_large(recording: Recording) -> bool:
+    with suppress(OSError, ValueError):
+        return isinstance(recording.source, str | os.PathLike) and Path(recording.source).stat().st_size > LARGE_BYTES
+    return False
 
 
 def _pack(group: list[tuple[str, Recording]]) -> list[tuple[str, Recording]]:
