@@ -60,9 +60,11 @@ class Losses:
         return float(np.median(scores[true]))
 
     def finding(self) -> str:
-        """The engine that loses the least comes first."""
+        """Among engines that have the same measure, the one that loses the least comes first."""
         mildest, hardest = self._scores.pooled[0], self._scores.pooled[-1]
-        engines = sorted(self._scores.engines, key=lambda engine: self.at(engine, hardest).value)
+        engines = sorted(
+            self._scores.engines, key=lambda e: (MEASURES.index(self.measure(e)), self.at(e, hardest).value)
+        )
 
         def missed(engine: str, of: str = "") -> str:
             shares = [f"{self.at(engine, condition).value:.0f} %" for condition in (mildest, hardest)]
