@@ -115,6 +115,12 @@ def test_a_damaged_stretch_keeps_its_length_and_gets_a_notice(tmp_path, caplog, 
     assert "damaged" in caplog.text
 
 
+def test_damage_up_to_the_end_gets_a_notice(tmp_path, caplog, speech):
+    data = transcode(tmp_path / "a.mp3", speech, "libmp3lame", write_xing="0").read_bytes()
+    Recording(data[: len(data) // 2] + random.Random(0).randbytes(len(data) // 2)).read()
+    assert "damaged" in caplog.text
+
+
 @pytest.mark.parametrize("second_rate", [48_000, 24_000])
 @pytest.mark.parametrize("suffix", ["mp3", "aac", "flac", "opus", "webm", "mka", "ts", "wav"])
 def test_joined_files_are_heard_one_after_the_other(tmp_path, speech, suffix, second_rate):

@@ -19,26 +19,26 @@ class Clock:
         self._latest = declared_end + RESTART_SECONDS if declared_end else float("inf")
         self._notify = notify
         self._offset = -origin
-        self._lost: Seconds | None = None
+        self._losses: list[Seconds] = []  # since the last frame
         self._silence_left: Seconds = limits.MOST_GAP_HOURS * 3600
 
     def lose(self, seconds: Seconds) -> None:
         """Something could not be decoded. Its length is taken as `seconds` if the next frame has no timestamp."""
-        self._lost = (self._lost or 0) + seconds
+        self._losses.append(seconds)
 
     def place(self, timestamp: Seconds | None, seconds: Seconds) -> Seconds:
         """The silence that goes before the next frame."""
-        gap = (self._lost or 0) if timestamp is None else self._gap_before(timestamp)
+        gap = sum(self._losses) if timestamp is None else self._gap_before(timestamp)
         if gap > self._silence_left:
             self._notify(f"its times jump by {gap:.0f} s at {self.position:.1f} s, and that gap is left out")
             self._offset -= gap
             gap = 0
-        elif self._lost is not None and self.position:
+        elif self._losses and self.position:
             self._notify(f"it is damaged at {self.position:.1f} s; what cannot be decoded counts as silence")
         elif gap and self.position:
             span = f"from {self.position:.1f} to {self.position + gap:.1f} s"
             self._notify(f"it has a gap or is damaged {span}; that counts as silence")
-        self._lost = None
+        self._losses.clear()
         self._silence_left -= gap
         self.position += gap + seconds
         return gap
@@ -47,6 +47,8 @@ class Clock:
         reached = self.position + max(0, -self._offset - self._origin)  # with the gaps that were left out
         if reached < self.declared_seconds * 0.99 - 0.25:
             self._notify(f"it is cut off: it ends at {reached:.1f} s of {self.declared_seconds:.1f} s")
+        elif len(self._losses) > 1:  # a single one is a tag, or the last frame
+            self._notify(f"it is damaged: nothing can be decoded after {self.position:.1f} s")
 
     def _gap_before(self, timestamp: Seconds) -> Seconds:
         gap = timestamp + self._offset - self.position
@@ -54,4 +56,4 @@ class Clock:
         if gap < -RESTART_SECONDS or (gap > self._jitter and is_past_the_end):
             self._offset -= gap
             return 0
-        return gap if gap > (self._jitter if self._lost is None else 0) else 0
+        return gap if gap > (0 if self._losses else self._jitter) else 0
