@@ -149,7 +149,7 @@ def _conclude(result: "Result", as_json: bool, yes: str, no: str) -> None:
         print_json(result.to_dict() | {"accepted": result.accepted})
     else:
         say(f"{yes}, with a confidence of {percent(result.confidence)}." if result else f"{no}: {result.reason}.")
-        if result.threshold is not None:
+        if result.threshold is not None and result.confidence is not None:
             score = f"Score {result.candidates[0].score:.1f} against a threshold of {result.threshold:.1f}"
             say(f"{score}, on {result.speech_seconds:.1f} s of speech at {decibels(result.snr_db)} SNR.")
         if result.advice:

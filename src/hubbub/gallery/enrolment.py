@@ -13,7 +13,6 @@ from hubbub.engines.utterance import Utterance
 from hubbub.errors import AudioError, InputError
 from hubbub.gallery.clips import PreparedClip, prepare_clip
 from hubbub.gallery.flac import Spool
-from hubbub.gallery.microphone import record_enough as record_enough
 from hubbub.gallery.other_voices import unlike_each_other
 from hubbub.recognition.voiceprints import Voiceprint, voiceprints_of
 from hubbub.speech.pieces import find_speech

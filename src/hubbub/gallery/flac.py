@@ -90,11 +90,6 @@ class FlacWriter:
         return (chunk.decode() for chunk in self.chunks())
 
 
-def as_stored(blocks: Iterable[Array]) -> Iterator[Array]:
-    """The samples that a gallery would give back."""
-    return (_restored(whole, exponent) for whole, exponent in _rounded(blocks))
-
-
 def _rounded(blocks: Iterable[Array]) -> Iterator[tuple[Array, int]]:
     held = np.zeros(0, np.float32)
     for block in chain(blocks, [None]):
