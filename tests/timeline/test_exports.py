@@ -85,8 +85,8 @@ def test_rttm_has_the_overlap_and_keeps_similar_names_apart(made_up, tmp_path):
     tracks = load_rttm(saved(timeline, "rttm", tmp_path))["team_call"].itertracks(yield_label=True)
     assert [(span.start, span.end, name) for span, _, name in tracks] == [
         (0, 2, "A_B"),
-        (1, 3, "A_B_"),
-        (4, 5, "<NA>_"),
+        (1, 3, "A_B_2"),
+        (4, 5, "<NA>_3"),
     ]
 
 

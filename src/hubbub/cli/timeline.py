@@ -119,6 +119,7 @@ def timeline(
     recordings = recordings_in(sources, channel)
     requests = [Request.parse(text) for text in enroll or ()]
     format = "json" if as_json else "rttm" if rttm else "srt" if srt else format
+    output = None if output == "-" else output
     destination = Destination.of(output, format, recordings)
     add_transcripts, transcript_files = _transcripts(transcript, recordings)
     _check_plot(plot, recordings)

@@ -102,12 +102,12 @@ def rttm_ids(recordings: Iterable[Recording]) -> list[str]:
 
 
 def _rttm_fields(texts: Sequence[str]) -> list[str]:
-    """Fields cannot hold spaces, so those become underscores; more are added to keep different texts apart."""
+    """Fields cannot hold spaces, so those become underscores; a number is added where two would be the same."""
     fields: dict[str, None] = {}
     for text in texts:
         field = re.sub(r"\s", "_", text)
         while field in fields or field == "<NA>":
-            field += "_"
+            field += f"_{len(fields) + 1}"
         fields[field] = None
     return list(fields)
 
