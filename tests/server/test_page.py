@@ -1,108 +1,189 @@
-"""The web page, in Chromium, with a fake microphone that plays a stranger's voice."""
+"""The page's speakers, answers and mishaps, in Chromium."""
 
-import os
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from helpers import conversation, serving, voice, write
+from helpers import voice, wav_bytes
 from hubbub import demo
 
-CHROMIUM = os.environ.get("HUBBUB_CHROMIUM") or next(
-    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-)
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH, or HUBBUB_CHROMIUM")
-expect.set_options(timeout=60_000)
+NOT_AUDIO = {"name": "notes.wav", "mimeType": "audio/wav", "buffer": b"not audio"}
+DROP = """([card, name, data]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([Uint8Array.from(data)], name));
+  document.querySelector(card).dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    microphone = write(tmp_path_factory.mktemp("microphone") / "norman.wav", voice("norman", "enrol"))
-    flags = [
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={microphone}",
-    ]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=[*flags, "--disable-quic"])
+def clip(name, which="new1"):
+    return {"name": f"{name}.wav", "mimeType": "audio/wav", "buffer": wav_bytes(voice(name, which))}
 
 
-@pytest.fixture
-def page(browser):
-    with serving(command=("demo", "--serve")) as server, browser.new_context() as context:
-        page, faults, requests = context.new_page(), [], []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(server.link)
-        page.server = server
-        expect(page.locator("#speaker-list li")).to_have_count(3)
-        yield page
-        assert faults == []
-        assert all(url.removeprefix("blob:").startswith((server.url, "data:")) for url in requests)
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
 
 
-def test_listening_and_enrolling_by_microphone(page):
-    page.get_by_role("button", name="Listen").click()
-    expect(page.locator("#live-speaker")).to_have_text("unknown 1")
-    page.get_by_label("Name to enrol").fill("Norman")
-    page.get_by_role("button", name="Record").first.click()
-    expect(page.locator("#speakers .status")).to_contain_text(re.compile(r"Norman has 1\d\.\d s of speech"))
-    assert page.locator("#enrol-meter").evaluate("meter => meter.position") > 0.9
-    expect(page.locator("#live-speaker")).to_have_text("Norman")
+def names(page):
+    return page.locator("#speaker-list b")
 
 
 def test_dropping_renaming_and_removing_by_keyboard(page):
-    name, data = "<img src=x onerror=alert(1)>", list(demo.clip("kristin").read_bytes())
+    name = "<img src=x onerror=alert(1)>" + "x" * 100
     page.get_by_label("Name to enrol").fill(name)
-    transfer = page.evaluate_handle(
-        "data => { const t = new DataTransfer(); t.items.add(new File([Uint8Array.from(data)], 'k.ogg')); return t }",
-        data,
-    )
-    page.dispatch_event("#speakers", "drop", {"dataTransfer": transfer})
-    expect(page.locator("#speaker-list b").first).to_have_text(name)
-    page.get_by_role("button", name=f"Rename {name}").focus()
-    page.keyboard.press("Enter")
-    page.keyboard.type("Kristin\n")
-    page.get_by_role("button", name="Rename Kristin").focus()
+    page.evaluate(DROP, ["#speakers", "k.ogg", list(demo.clip("kristin").read_bytes())])
+    expect(names(page).first).to_have_text(name)
+    expect(page.get_by_label("Name to enrol")).to_have_value("")
+    assert button(page, f"Remove {name}").evaluate("button => button.getBoundingClientRect().right") < 360
+    button(page, f"Rename {name}").press("Enter")
+    page.keyboard.type("..\n")
+    button(page, "Rename ..").focus()
     for key in ("Tab", "Enter", "Shift+Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator("#speakers .status")).to_have_text("Erased Kristin.")
+    expect(page.locator("#speakers .status")).to_have_text("Erased ...")
+    expect(names(page)).to_have_text(["cori", "john", "ljspeech"])
 
 
-def test_a_timeline_can_be_heard_and_a_voice_named(page, tmp_path):
-    page.set_input_files(
-        "#timeline-file", write(tmp_path / "call.wav", conversation("john", "norman", "cori", "norman")[0])
+def test_typing_and_focus_survive_a_refresh_of_the_list(page, served):
+    page.get_by_label("Name to enrol").fill("Half a na")
+    button(page, "Rename john").focus()
+    served.gallery.rename("cori", "zoe")
+    page.evaluate("window.onfocus()")
+    expect(names(page)).to_have_text(["john", "ljspeech", "zoe"])
+    expect(button(page, "Rename john")).to_be_focused()
+    served.gallery.rename("ljspeech", "a")
+    page.evaluate("window.onfocus()")
+    expect(names(page)).to_have_text(["a", "john", "zoe"])
+    expect(button(page, "Rename john")).to_be_focused()
+    expect(page.get_by_label("Name to enrol")).to_have_value("Half a na")
+
+
+def test_another_voice_is_added_only_if_the_user_insists_and_can_be_heard_and_removed(page, served):
+    for answer, told in (("Cancel", "Nothing was added to cori"), ("Add it anyway", "cori has")):
+        page.get_by_label("Name to enrol").fill("cori")
+        page.set_input_files("#enrol-files", clip("norman", "enrol"))
+        expect(page.get_by_role("dialog")).to_contain_text("someone other than cori")
+        assert len(served.gallery.recordings("cori")) == 1
+        button(page, answer).click()
+        expect(page.locator("#speakers .status")).to_contain_text(told)
+    first, added = served.gallery.recordings("cori")
+    page.get_by_role("button", name="2 recordings").click()
+    button(page, f"Hear recording {added.id} of cori").click()
+    page.wait_for_function("() => document.querySelector('#sound').currentTime > 0")
+    button(page, f"Remove recording {added.id} of cori").click()
+    button(page, "Erase").click()
+    expect(page.locator(".recordings li")).to_have_count(1)
+    expect(page.locator("#sound")).to_have_js_property("paused", True)
+    assert served.gallery.recordings("cori") == [first]
+
+
+def test_renaming_to_an_enrolled_name_offers_to_merge(page, served):
+    served.gallery.enroll("Jon", demo.clip("john"))
+    page.evaluate("window.onfocus()")
+    button(page, "Rename Jon").click()
+    page.keyboard.type("John\n")
+    button(page, "Merge").click()
+    expect(page.locator("#speakers .status")).to_have_text("Merged Jon into john.")
+    assert len(served.gallery.recordings("john")) == 2
+
+
+@pytest.mark.parametrize(("card", "route"), [("live", "identify"), ("noise", "noise"), ("timeline", "timelines")])
+def test_a_newer_question_aborts_a_slow_earlier_one(page, card, route):
+    expect(page.locator("#bench-answer .headline")).not_to_be_empty()
+    page.route(f"**/v1/{route}?*", lambda route: None, times=1)
+    with page.expect_request(f"**/v1/{route}?*") as slow:
+        page.set_input_files(f"#{card}-file", clip("john"))
+    with page.expect_event("requestfailed", lambda request: request == slow.value):
+        page.set_input_files(f"#{card}-file", clip("cori"))
+    expect(page.locator("#timeline-name" if card == "timeline" else f"#{card} .status")).to_have_text(
+        re.compile(r"cori\.wav\.?$")
     )
-    expect(page.locator("#turns button")).to_have_text(["John", "unknown 1", "Cori", "unknown 1"])
-    page.locator("#turns button").nth(2).click()
-    expect(page.locator("#timeline-audio")).to_have_js_property("paused", False)
-    assert 7.5 < page.locator("#timeline-audio").evaluate("audio => audio.currentTime") < 12.5
-    page.get_by_role("button", name="Name unknown 1").click()
-    page.keyboard.type("Norman\n")
-    expect(page.locator("#turns button")).to_have_text(["John", "Norman", "Cori", "Norman"])
+    expect(page.locator(f"#{card}")).not_to_contain_text("john")
 
 
-def test_the_bench_and_the_noise_report_fit_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 740})
-    expect(page.locator("#bench-speaker")).to_have_text("Cori")
-    assert page.locator("#bench-confidence").evaluate("meter => meter.value") > 0.9
+@pytest.mark.parametrize(
+    ("card", "chooser", "answer"),
+    [
+        ("live", "#live-file", "Confidence"),
+        ("bench", "#bench-clip-file", "s of speech"),
+        ("noise", "#noise-file", "Kurtosis"),
+        ("timeline", "#timeline-file", "Download"),
+    ],
+)
+def test_a_file_that_is_not_audio_takes_the_last_answer_away(page, card, chooser, answer):
+    page.set_input_files(chooser, clip("cori"))
+    expect(page.locator(f"#{card}")).to_contain_text(answer, use_inner_text=True)
+    page.set_input_files(chooser, NOT_AUDIO)
+    expect(page.locator(f"#{card} .status")).to_contain_text("notes.wav: it is not audio")
+    expect(page.locator(f"#{card}")).not_to_contain_text(answer, use_inner_text=True)
+
+
+def test_a_miss_says_why_and_what_would_help_and_is_not_green(page, served):
+    headline = page.locator("#live-answer .headline")
+    page.set_input_files("#live-file", clip("john"))
+    expect(headline).to_have_text("john")
+    green = headline.evaluate("element => getComputedStyle(element).color")
+    button(page, "Remove john").click()
+    button(page, "Erase").click()
+    expect(headline).to_have_text("Not recognised")
+    expect(headline).not_to_have_css("color", green)
+    result = served.gallery.identify(clip("john")["buffer"])
+    expect(page.locator("#live-answer")).to_contain_text(result.reason, ignore_case=True)
+    expect(page.locator("#live-answer")).to_contain_text(result.advice, ignore_case=True)
+    expect(page.locator("#live-answer")).not_to_contain_text("Confidence")
+
+
+def test_the_bench_offers_the_enrolled_and_follows_the_slider(page):
+    expect(page.locator("#bench-clip option")).to_have_text(["cori", "john", "ljspeech", "A stranger (synthetic)"])
+    page.locator("#bench-snr").press("End")
+    page.select_option("#bench-clip", label="john")
+    expect(page.locator("#bench-answer .headline")).to_have_text("john")
     page.locator("#bench-snr").press("Home")
-    expect(page.locator("#bench-speaker")).to_have_text(re.compile("unknown|no speech"))
+    assert page.locator("#bench-answer .headline").inner_text() != "john"
+    expect(page.locator("#bench-answer")).to_have_attribute("data-tone", "missed")
     expect(page.locator("#bench-audio")).to_have_js_property("readyState", 4)
-    page.set_input_files("#noise-file", demo.NOISES["engine"])
-    expect(page.locator("#noise-facts")).to_contain_text("Kurtosis")
-    page.set_input_files("#live-file", {"name": "notes.wav", "mimeType": "audio/wav", "buffer": b"not audio"})
-    expect(page.locator("#live .status")).to_contain_text("notes.wav: it is not audio")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_without_the_token_the_page_asks_for_it(page):
+def test_the_noise_card_leads_with_a_verdict_and_the_page_says_what_builtin_costs(page):
+    expect(page.locator("#builtin")).to_contain_text("hubbub engine campplus", use_inner_text=True)
+    with page.expect_response("**/v1/noise?*") as report:
+        page.set_input_files("#noise-file", demo.NOISES["engine"])
+    expect(page.locator("#noise-view > :first-child")).to_have_text(report.value.json()["verdict"])
+
+
+def test_a_missing_or_wrong_token_is_explained(page, served):
     assert "token" not in page.url
     other = page.context.new_page()
-    other.goto(page.server.url)
-    other.get_by_label("Token").fill(page.server.token)
+    other.goto(served.url)
+    expect(other.locator("#unlock")).to_contain_text("This server needs its token", use_inner_text=True)
+    other.keyboard.type("wröng €\n")
+    expect(other.locator("#unlock .status")).to_contain_text("not this server's token")
+    other.get_by_label("Token").fill(served.link)
     other.keyboard.press("Enter")
-    expect(other.locator("#speaker-list li")).to_have_count(3)
+    expect(names(other)).to_have_count(3)
+
+
+def test_a_stopped_and_a_restarted_server_are_explained(page, served):
+    served.stop()
+    page.set_input_files("#live-file", clip("john"))
+    expect(page.locator("#live .status")).to_contain_text("Start hubbub serve again")
+    expect(page.locator("#banner")).to_be_visible()
+    served.start("another")
+    expect(page.locator("#unlock")).to_contain_text("has restarted", use_inner_text=True)
+    expect(page.locator("#banner")).to_be_hidden()
+    page.set_input_files("#live-file", clip("john"))
+    expect(page.locator("#live .status")).to_contain_text("Unlock the page")
+    page.get_by_label("Token").fill("another")
+    button(page, "Unlock").click()
+    expect(page.locator("#unlock")).to_be_hidden()
+    page.set_input_files("#live-file", clip("john"))
+    expect(page.locator("#live-answer .headline")).to_have_text("john")
+
+
+def test_a_file_that_has_gone_is_not_blamed_on_the_server(page, tmp_path):
+    (path := tmp_path / "john.wav").write_bytes(clip("john")["buffer"])
+    page.set_input_files("#timeline-file", path)
+    expect(page.locator("#timeline-view")).to_be_visible()
+    path.unlink()
+    button(page, "Analyse again").click()
+    expect(page.locator("#timeline .status")).to_contain_text("john.wav cannot be read")

@@ -1,6 +1,6 @@
 // The one way to call the server. Every failure becomes an Error whose message is meant for a person.
 
-import { update } from "./state.js";
+import { state, update } from "./state.js";
 
 const GONE = "The server does not answer. Start hubbub serve again, or check the network, and then try once more.";
 const LOCKED = "The server no longer accepts this page's token. Unlock the page, and then try once more.";
@@ -8,6 +8,9 @@ const LOCKED = "The server no longer accepts this page's token. Unlock the page,
 export const token = () => sessionStorage.getItem("token") ?? "";
 
 export const keepToken = (text) => sessionStorage.setItem("token", text);
+
+// A header cannot hold every character that may be pasted.
+const authorization = () => `Bearer ${token().replace(/[^!-~]/g, "?")}`;
 
 const given = (fields) => Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
 
@@ -21,15 +24,12 @@ export async function request(method, path, { query, form, json, signal, onUploa
   const call = new XMLHttpRequest(); // unlike fetch, it tells how an upload is getting on
   call.open(method, address(path, query));
   call.responseType = "blob";
-  call.setRequestHeader("Authorization", `Bearer ${token().replace(/[^!-~]/g, "?")}`);
+  call.setRequestHeader("Authorization", authorization());
   if (json) call.setRequestHeader("Content-Type", "application/json");
   if (onUpload) call.upload.onprogress = ({ loaded, total }) => onUpload(loaded / total);
+  const body = form ? await formData(form) : json && JSON.stringify(json);
   signal?.throwIfAborted();
-  signal?.addEventListener("abort", () => call.abort());
-  await new Promise((resolve) => {
-    call.onloadend = resolve;
-    call.send(form ? formData(form) : json && JSON.stringify(json));
-  });
+  await send(call, body, signal);
   const isJson = call.response?.type === "application/json" && !call.getResponseHeader("Content-Disposition");
   const answer = isJson && call.response.size ? JSON.parse(await call.response.text()) : call.response;
   signal?.throwIfAborted();
@@ -48,40 +48,41 @@ export function latest(topic) {
   return (method, path, options) => request(method, path, { ...options, signal });
 }
 
-function formData(fields) {
+/** A call that outlives the page, and whose answer nobody needs. */
+export function sendAndForget(method, path) {
+  fetch(address(path), { method, headers: { Authorization: authorization() }, keepalive: true }).catch(() => {});
+}
+
+async function send(call, body, signal) {
+  const abort = () => call.abort();
+  signal?.addEventListener("abort", abort);
+  await new Promise((resolve) => {
+    call.onloadend = resolve;
+    call.send(body);
+  });
+  signal?.removeEventListener("abort", abort);
+}
+
+async function formData(fields) {
   const form = new FormData();
   for (const [name, values] of given(fields)) {
-    for (const value of [values].flat()) form.append(name, value);
+    for (const value of [values].flat()) form.append(name, value instanceof Blob ? await checked(value) : value);
   }
   return form;
+}
+
+/** Sending a folder, a file that has moved, or one that is too large would look like a server that is gone. */
+async function checked(file) {
+  if (file.size > state.server.most_upload_bytes) {
+    throw new Error(`${file.name} is over ${state.server.most_upload_bytes / 2 ** 30} GB. Use hubbub's command line for it.`);
+  }
+  await file.slice(0, 1).arrayBuffer().catch(() => {
+    throw new Error(`${file.name} cannot be read: it is a folder, or it has moved or changed. Choose the file again.`);
+  });
+  return file;
 }
 
 function explain(status, detail) {
   const unexpected = `The server failed with error ${status}. Its terminal may say why.`;
   return { 0: GONE, 401: LOCKED }[status] ?? detail ?? unexpected;
 }
-const fromLink = new URLSearchParams(location.search).get("token");
-if (fromLink) {
-  sessionStorage.setItem("token", fromLink);
-  history.replaceState(null, "", location.pathname);
-}
-
-export async function call(method, path, body, headers = {}) {
-  const response = await fetch(`/v1/${path}`, { method, body, headers: { Authorization: `Bearer ${token()}`, ...headers } })
-    .catch(() => { throw new Error("The server does not answer. Is hubbub serve still running?"); });
-  if (response.ok) return response;
-  const { detail } = await response.json().catch(() => ({}));
-  const text = Array.isArray(detail) ? detail.map((fault) => fault.msg).join("; ") : detail;
-  throw Object.assign(new Error(text ?? `The server answered ${response.status}.`), { status: response.status });
-}
-
-/** Fields are [name, value] pairs, as a name may come more than once. */
-export function upload(path, fields) {
-  const form = new FormData();
-  for (const [name, value] of fields) form.append(name, value);
-  return call("POST", path, form);
-}
-
-export const analyse = async (path, file) => (await upload(path, [["file", file]])).json();
-
-export const speakerPath = (name) => `speakers/${encodeURIComponent(name)}`;

@@ -1,37 +1,65 @@
-// Who is speaking: at the microphone, or in one file.
+// Who is speaking: at the microphone, or in one file, but never both.
 
-import { analyse } from "./api.js";
-import { attempt, byId, clock, make, onFiles, showAnswer, showResult, tell } from "./dom.js";
-import { openMicrophone, toggleWith } from "./microphone.js";
+import { inquire, tell, withdraw } from "./actions.js";
+import { showAnswer, showResult } from "./answer.js";
+import { byId, make, setText, showList } from "./dom.js";
+import { onFiles } from "./files.js";
+import { isEnrolled } from "./gallery.js";
+import { SILENT, openMicrophone } from "./microphone.js";
+import { state, update, watch } from "./state.js";
+import { clock } from "./words.js";
 
 const MOST_TURNS = 6;
-let latest = null;
 
-function onStatus({ level_db, snr_db, speaker, turns }) {
-  for (const turn of turns) {
-    if (turn.speaker !== latest?.speaker) byId("live-turns").prepend(make("li", {}, `${clock(turn.start)}  ${turn.speaker}`));
-    byId("live-turns").children[MOST_TURNS]?.remove();
-    latest = turn;
-  }
-  byId("live-level").value = level_db;
-  byId("live-detail").textContent = snr_db === null ? "No speech" : `SNR ${Math.round(snr_db)} dB`;
-  showAnswer(byId("live-speaker"), speaker ?? "…", Boolean(speaker && latest?.enrolled));
+function listen() {
+  withdraw("live");
+  update("live", { microphone: openMicrophone({ onStatus, onEnd }), turns: [], file: null, result: null });
 }
 
-toggleWith(byId("live-toggle"), "Stop", (reset) => {
-  latest = null;
-  byId("live-turns").replaceChildren();
-  tell("live", "");
-  const onEnd = (error) => {
-    reset();
-    byId("live-level").value = -70;
-    if (error) tell("live", error.message, true);
-  };
-  return openMicrophone({ onStatus, onEnd }).catch(onEnd);
-});
+function onStatus(status) {
+  const turns = [...state.live.turns];
+  for (const turn of status.turns) {
+    if (turn.speaker !== turns[0]?.speaker) turns.unshift(turn);
+  }
+  if (status.silent !== state.live.status?.silent) tell("live", status.silent ? SILENT : "", "error");
+  update("live", { status, turns: turns.slice(0, MOST_TURNS) });
+}
 
-onFiles("live-file", ([file]) => attempt("live", `Listening to ${file.name}…`, async () => {
-  showAnswer(byId("live-speaker"), "…", false);
-  showResult("live", await analyse("identify", file));
-  return file.name;
-}));
+function onEnd(error) {
+  update("live", { microphone: null, status: null });
+  tell("live", error?.message ?? "", "error");
+}
+
+function identify(file) {
+  state.live.microphone?.stop();
+  update("live", { turns: [], file, result: null });
+  inquire("live", `Listening to ${file.name}…`, async (request) => {
+    update("live", { result: await request("POST", "identify", { form: { file } }) });
+    return `The answer is for ${file.name}.`;
+  });
+}
+
+function drawAnswer({ microphone, status, file, result }) {
+  const answer = byId("live-answer");
+  if (result) return showResult(answer, result);
+  if (!microphone) return showAnswer(answer, "idle", "", [!file && "Listen to the microphone, or drop a recording here."]);
+  if (!status) return showAnswer(answer, "idle", "Opening the microphone…");
+  if (!status.speaker) return showAnswer(answer, "idle", "Listening…");
+  const noise = status.snr_db !== null && `${Math.round(status.snr_db)}\u00a0dB SNR`;
+  showAnswer(answer, isEnrolled(status.speaker) ? "named" : "missed", status.speaker, [noise]);
+}
+
+function draw({ live }) {
+  drawAnswer(live);
+  setText(byId("live-toggle"), live.microphone ? "Stop" : "Listen");
+  byId("live-gauge").hidden = !live.microphone;
+  byId("live-level").value = live.status?.level_db ?? -100;
+  const turns = live.turns.filter(({ speaker, enrolled }) => !enrolled || isEnrolled(speaker));
+  const build = ({ start, speaker }) => make("li", {}, make("time", {}, clock(start)), speaker);
+  showList(byId("live-turns"), turns, { key: ({ start }) => start, build });
+}
+
+byId("live-toggle").onclick = () => (state.live.microphone ? state.live.microphone.stop() : listen());
+onFiles("live-file", ([file]) => identify(file));
+watch(["live", "gallery.speakers"], draw);
+watch(["gallery.speakers"], ({ live }) => live.result && identify(live.file));

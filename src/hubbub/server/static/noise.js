@@ -1,7 +1,10 @@
 // The noise report.
 
-import { analyse } from "./api.js";
-import { attempt, byId, make, makeSvg, onFiles, percent } from "./dom.js";
+import { inquire } from "./actions.js";
+import { byId, make, makeSvg, setText } from "./dom.js";
+import { onFiles } from "./files.js";
+import { update, watch } from "./state.js";
+import { percent } from "./words.js";
 
 function drawSpectrum({ hertz, db }) {
   const x = (frequency) => 10 + 375 * Math.log(frequency / hertz[0]) / Math.log(8000 / hertz[0]);
@@ -15,7 +18,10 @@ function drawSpectrum({ hertz, db }) {
   );
 }
 
-function show(report) {
+function draw({ noise: { report } }) {
+  byId("noise-view").hidden = !report;
+  if (!report) return;
+  setText(byId("noise-verdict"), report.verdict ?? "");
   drawSpectrum(report.spectrum);
   const facts = [
     ["Covers", `${percent(report.masking)} of a voice at 0 dB SNR`],
@@ -33,11 +39,15 @@ function show(report) {
     make("tr", {}, make("th", {}, "Missed"), ...errors.map(([, error]) => make("td", {}, percent(error)))),
   );
   byId("noise-basis").textContent = `On 3 s clips; ${report.basis}.`;
-  byId("noise-view").hidden = false;
 }
 
-onFiles("noise-file", ([file]) => attempt("noise", `Measuring ${file.name}…`, async () => {
-  byId("noise-view").hidden = true;
-  show(await analyse("noise", file));
-  return file.name;
-}));
+function measure(file) {
+  update("noise", { file, report: null });
+  inquire("noise", `Measuring ${file.name}…`, async (request) => {
+    update("noise", { report: await request("POST", "noise", { form: { file } }) });
+    return `The report is for ${file.name}.`;
+  });
+}
+
+onFiles("noise-file", ([file]) => measure(file));
+watch(["noise.report"], draw);

@@ -1,80 +1,120 @@
-// The list of speakers, and enrolling by file or microphone.
+// The list of speakers: renaming, merging and erasing them, and their recordings one by one.
 
-import { call, speakerPath, upload } from "./api.js";
-import { ask, attempt, byId, make, onFiles, tell } from "./dom.js";
-import { openMicrophone, toggleWith, wavFile } from "./microphone.js";
+import { attempt, tell } from "./actions.js";
+import { latest, request } from "./api.js";
+import { ask } from "./dialog.js";
+import { byId, make, setText, showList } from "./dom.js";
+import { askIfAnotherVoice, refreshGallery } from "./gallery.js";
+import { hearButton } from "./sound.js";
+import { state, update, watch } from "./state.js";
+import { count, duration, folded } from "./words.js";
 
-const MOST_LISTED = 500, MOST_RECORDED_SECONDS = 120;
-const meter = byId("enrol-meter");
+const MOST_LISTED = 200, LEAST_TO_FILTER = 9;
 
-export async function refresh() {
-  const { engine, speakers } = await (await call("GET", "speakers")).json();
-  byId("engine").textContent = `${speakers.length} enrolled · engine ${engine.split(/[\\/]/).at(-1)}`;
-  const rest = speakers.length > MOST_LISTED ? [`…and ${speakers.length - MOST_LISTED} more`] : [];
-  const notes = (speakers.length ? rest : ["Nobody is enrolled yet."]).map((text) => make("li", { className: "hint" }, text));
-  byId("speaker-list").replaceChildren(...speakers.slice(0, MOST_LISTED).map(row), ...notes);
-  document.dispatchEvent(new Event("speakers"));
+/** `action` resolves to what to tell the user. If the focused row goes, the list takes the focus. */
+async function change(action) {
+  await attempt("speakers", "Saving…", () => action().finally(refreshGallery));
+  if (document.activeElement === document.body) byId("speaker-list").focus({ preventScroll: true });
 }
 
-/** Resolves to what to tell the user. */
-export async function enrol(name, fields) {
-  const { speaker, speech_seconds, clips, warnings } = await (await upload(speakerPath(name), fields)).json();
-  await refresh();
-  const again = clips.filter((clip) => !clip.added).map((clip) => `${clip.file} was enrolled already.`);
-  const text = [`${speaker} has ${speech_seconds.toFixed(1)} s of speech.`, ...again, ...warnings.map((text) => `Warning: ${text}`)];
-  return { seconds: speech_seconds, text: text.join("\n") };
-}
-
-function row({ speaker, speech_seconds }) {
-  const button = (label, onclick) => make("button", { onclick, ariaLabel: `${label} ${speaker}` }, label);
-  const change = (done, ...request) => attempt("speakers", "", async () => {
-    await call(...request);
-    await refresh();
-    byId("enrol-name").focus();
-    return done;
-  });
-  const rename = async () => {
-    const name = await ask(`New name for ${speaker}`, "Rename", speaker);
-    if (name) change(`${speaker} is now ${name}.`, "PATCH", speakerPath(speaker), JSON.stringify({ name }), { "Content-Type": "application/json" });
-  };
-  const remove = async () => {
-    if (await ask(`Erase ${speaker} and all their audio?`, "Erase")) change(`Erased ${speaker}.`, "DELETE", speakerPath(speaker));
-  };
-  const seconds = make("span", { className: "hint" }, `${Math.round(speech_seconds)} s`);
-  return make("li", {}, make("b", {}, speaker), seconds, button("Rename", rename), button("Remove", remove));
-}
-
-const chosenName = async () => byId("enrol-name").value.trim() || ask("Whose voice is it?", "Enrol", "");
-
-function enrolFiles(name, files) {
-  return attempt("speakers", `Enrolling ${name}…`, async () => {
-    const { seconds, text } = await enrol(name, files.map((file) => ["file", file]));
-    meter.value = seconds;
-    byId("enrol-name").value = ""; // or the next person would be added to this one
-    return text;
+async function rename(speaker) {
+  const name = await ask(`New name for ${speaker}`, "Rename", speaker);
+  if (!name || name === speaker) return;
+  const isOther = (other) => other !== speaker && other.localeCompare(name, "en", { sensitivity: "accent" }) === 0;
+  const namesake = state.gallery.speakers.map((other) => other.speaker).find(isOther);
+  if (namesake) return merge(speaker, namesake);
+  change(async () => {
+    await request("PATCH", "speakers/", { query: { speaker }, json: { name } });
+    return `${speaker} is now ${name}.`;
   });
 }
 
-onFiles("enrol-files", async (files) => {
-  const name = await chosenName();
-  if (name) enrolFiles(name, files);
-});
+async function merge(speaker, into) {
+  if (!(await ask(`${into} is enrolled already. Are they one person? Then ${into} gets all of ${speaker}'s recordings.`, "Merge"))) return;
+  change(async () => {
+    const answer = await askIfAnotherVoice(into, (force) => request("POST", "merge", { query: { speaker, into, force } }));
+    return answer === false ? "Nothing was merged." : `Merged ${speaker} into ${into}.`;
+  });
+}
 
-toggleWith(byId("enrol-record"), "Finish", async (reset) => {
-  const name = await chosenName(), blocks = [];
-  if (!name) return null;
-  meter.value = 0;
-  tell("speakers", `Recording ${name}. Talk as you usually do, until the meter is full.`);
-  let session;
-  const onStatus = ({ speech_seconds, time }) => {
-    meter.value = speech_seconds;
-    if (speech_seconds >= meter.max || time >= MOST_RECORDED_SECONDS) session.stop();
-  };
-  const onEnd = (error) => {
-    reset();
-    if (error) tell("speakers", error.message, true);
-    else enrolFiles(name, [wavFile(blocks, session.rate, "the recording")]);
-  };
-  session = await openMicrophone({ onStatus, onEnd, onBlock: (block) => blocks.push(block) }).catch(onEnd);
-  return session;
-});
+async function erase(speaker) {
+  if (!(await ask(`Erase ${speaker} and all their audio?`, "Erase"))) return;
+  change(async () => {
+    await request("DELETE", "speakers/", { query: { speaker } });
+    return `Erased ${speaker}.`;
+  });
+}
+
+async function eraseRecording(speaker, id) {
+  const isLast = state.speakers.recordings.length === 1;
+  const question = isLast ? `This is the only recording of ${speaker}. Erase it, and ${speaker} with it?` : `Erase this recording of ${speaker}?`;
+  if (!(await ask(question, "Erase"))) return;
+  change(async () => {
+    await request("DELETE", `recordings/${id}`, { query: { speaker } });
+    return isLast ? `Erased ${speaker}.` : `Erased one recording of ${speaker}.`;
+  });
+}
+
+async function loadRecordings({ speakers: { opened } }) {
+  const send = latest("recordings");
+  if (!opened) return;
+  try {
+    update("speakers", await send("GET", "recordings", { query: { speaker: opened } }));
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    update("speakers", { opened: null, recordings: [] });
+    if (error.status !== 404) tell("speakers", error.message, "error");
+  }
+}
+
+function toggle(speaker) {
+  update("speakers", { opened: state.speakers.opened === speaker ? null : speaker, recordings: [] });
+}
+
+function speakerRow({ speaker }) {
+  const button = (label, action) => make("button", { onclick: () => action(speaker), ariaLabel: `${label} ${speaker}` }, label);
+  return make("li", {},
+    make("div", { className: "who" }, make("b", {}, speaker), make("button", { className: "disclose", onclick: () => toggle(speaker) })),
+    make("div", { className: "buttons" }, button("Rename", rename), button("Remove", erase)),
+    make("ul", { className: "rows recordings", ariaLabel: `Recordings of ${speaker}` }));
+}
+
+function fillSpeakerRow(row, { speaker, speech_seconds, recordings }) {
+  const isOpen = state.speakers.opened === speaker, disclose = row.querySelector(".disclose");
+  setText(disclose, `${count(recordings, "recording")}, ${duration(speech_seconds)} of speech`);
+  disclose.ariaExpanded = String(isOpen);
+  const build = (recording) => recordingRow(speaker, recording);
+  showList(row.querySelector(".recordings"), isOpen ? state.speakers.recordings : [], { key: ({ id }) => id, build });
+}
+
+function recordingRow(speaker, { id, speech_seconds, word }) {
+  const what = `recording ${id} of ${speaker}`;
+  return make("li", {},
+    make("span", { className: "who" }, `Recording ${id}, ${duration(speech_seconds)}${word && `, “${word}”`}`),
+    hearButton(what, () => request("GET", `recordings/${id}`, { query: { speaker } })),
+    make("button", { onclick: () => eraseRecording(speaker, id), ariaLabel: `Remove ${what}` }, "Remove"));
+}
+
+function note(enrolled, found) {
+  if (!enrolled) return "Nobody is enrolled yet. Add someone below, with 10 seconds or more of their speech.";
+  if (found > MOST_LISTED) return `These are the first ${MOST_LISTED} of ${count(found, "speaker")}. Type a name to find the others.`;
+  return found ? "" : "No name matches.";
+}
+
+function draw({ gallery: { speakers }, speakers: { filter } }) {
+  if (!speakers) return;
+  const found = speakers.filter(({ speaker }) => folded(speaker).includes(folded(filter.trim())));
+  const list = { key: ({ speaker }) => speaker, build: speakerRow, fill: fillSpeakerRow };
+  showList(byId("speaker-list"), found.slice(0, MOST_LISTED), list);
+  byId("speaker-filter").hidden = speakers.length < LEAST_TO_FILTER && !filter;
+  setText(byId("speaker-note"), note(speakers.length, found.length));
+}
+
+function drawSuggestions({ gallery: { speakers } }) {
+  showList(byId("names"), speakers ?? [], { key: ({ speaker }) => speaker, build: ({ speaker }) => new Option(speaker) });
+}
+
+byId("speaker-filter").oninput = ({ target }) => update("speakers", { filter: target.value });
+watch(["gallery.speakers", "speakers"], draw);
+watch(["gallery.speakers"], drawSuggestions);
+watch(["gallery.speakers", "speakers.opened"], loadRecordings);
