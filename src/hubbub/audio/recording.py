@@ -13,7 +13,6 @@ from typing import IO, Protocol, TypeAlias
 import numpy as np
 
 from hubbub.audio.blocks import BLOCK_FRAMES, Block, check_size, one_channel, skip, to_mono, to_rate, within_spans
-from hubbub.audio.blocks import Converter as Converter
 from hubbub.audio.decode import decode, estimate_seconds, read_header
 from hubbub.audio.files import Pipe, is_pipe, opened
 from hubbub.base import limits

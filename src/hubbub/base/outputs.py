@@ -11,12 +11,19 @@ from hubbub.errors import InputError
 
 def protect(inputs: Iterable[str | os.PathLike[str] | None], *outputs: Path | None) -> None:
     """Refuse an output that is one of the inputs, under any name."""
-    existing = [output for output in outputs if output and os.path.exists(output)]  # noqa: PTH110 - it never raises
-    for source in filter(None, inputs if existing else ()):
-        for output in existing:
-            with suppress(OSError):
-                if output.samefile(source):
-                    raise InputError(f"The output {output} is one of the inputs", "Choose another name")
+    existing = {identity: output for output in outputs if (identity := _identity(output))}
+    for identity in map(_identity, inputs if existing else ()):
+        if identity and identity in existing:
+            raise InputError(f"The output {existing[identity]} is one of the inputs", "Choose another name")
+
+
+def _identity(path: str | os.PathLike[str] | None) -> tuple[int, int] | None:
+    """What all the names of one file share; None if there is no such file."""
+    try:
+        status = Path(path).stat() if path else None
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if status else None
 
 
 @contextmanager
