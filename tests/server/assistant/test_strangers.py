@@ -55,4 +55,4 @@ def test_a_real_stranger_after_three_seconds_is_cut_out(engine):
         gallery.enroll("A", *SHARED.glob("speech/librispeech/1462/170145/*.flac"))
         _, kept = passed(gallery, samples)
     assert seconds_of(samples[3 * RATE :], kept) < 0.2
-    assert seconds_of(samples[: 3 * RATE], kept) > 2.4
+    assert seconds_of(samples[RATE // 2 : 5 * RATE // 2], kept) == 2  # all of A's words; the rest is silence
