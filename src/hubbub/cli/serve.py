@@ -105,6 +105,7 @@ def run_server(
     from hubbub.server import running
     from hubbub.server.app import create_app
     from hubbub.server.assistant.routes import satellite_router
+    from hubbub.voices.segmenters import best_segmenter
 
     token = secrets.token_urlsafe(24) if token is None else token
     if not re.fullmatch(r"[!-~]+", token):
@@ -122,6 +123,7 @@ def run_server(
     if wyoming:
         answered = ", ".join(["this machine", *wyoming[0].allowed])
         notice(f"Wyoming is on port {wyoming[1].getsockname()[1]}, and answers {answered}.")
+        best_segmenter()  # or the first command would wait for its download
     first, *others = running.links(host, http, token, secure=bool(certificate))
     say(f"hubbub is at {first}")
     for link in others:
