@@ -8,13 +8,14 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Response
 
 from hubbub.audio import Recording
-from hubbub.audio.encode import encode
 from hubbub.base import names
 from hubbub.base.units import RATE, Seconds
 from hubbub.gallery import DifferentVoiceError, Gallery
 from hubbub.gallery.notices import ENOUGH_SECONDS
 from hubbub.results import Enrolment, Result
+from hubbub.server import wav
 from hubbub.server.assistant.satellite import HeldUtterance, PendingEnrolment, Satellite
+from hubbub.server.options import Force
 from hubbub.server.routing import api_router
 
 
@@ -69,10 +70,10 @@ def satellite_router(satellite: Satellite, gallery: Gallery) -> APIRouter:
         """Hold the last few utterances that got no name in memory; or stop, and forget them."""
         satellite.keep_misses(keep)
 
-    @router.get("/assistant/utterances/{id}", response_class=Response, responses={200: {"content": {"audio/wav": {}}}})
+    @router.get("/assistant/utterances/{id}", **wav.schema())
     async def utterance_audio(id: str) -> Response:
         """A held utterance, as WAV."""
-        return Response(encode(satellite.utterance(id).samples, RATE, ".wav"), media_type="audio/wav")
+        return wav.send_whole(wav.write_wav([satellite.utterance(id).samples]))
 
     @router.delete("/assistant/utterances/{id}", status_code=204)
     async def discard_utterance(id: str) -> None:
@@ -80,7 +81,7 @@ def satellite_router(satellite: Satellite, gallery: Gallery) -> APIRouter:
         satellite.discard(id)
 
     @router.post("/assistant/save")
-    async def save_utterances(speaker: str, ids: Annotated[list[str], Body()], force: bool = False) -> Enrolment:
+    async def save_utterances(speaker: str, ids: Annotated[list[str], Body()], force: Force = False) -> Enrolment:
         """Add held utterances to a new or an enrolled speaker. Saving those of an enrolment ends it."""
         pending, chosen = satellite.enrolment, [satellite.utterance(id) for id in ids]
         enrolment = await asyncio.to_thread(_enrol, gallery, speaker, chosen, force)

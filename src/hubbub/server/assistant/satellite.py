@@ -17,7 +17,7 @@ DECIDING_SECONDS = 600
 """How long an enrolment waits to be saved once it has stopped listening."""
 MISS_SECONDS = 3600
 MOST_ENROLLED, MOST_MISSES = 20, 10
-LONGEST_SECONDS = 30
+LONGEST_SECONDS = 30  # which is also short enough to be served as WAV without a temporary file
 
 
 @dataclass(frozen=True, eq=False)
