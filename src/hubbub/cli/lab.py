@@ -69,7 +69,7 @@ def evaluate(
     from hubbub.lab import evaluation
     from hubbub.lab.report.losses import Losses
     from hubbub.lab.report.records import engine_label
-    from hubbub.noise.report import snr_label
+    from hubbub.noise.snr import snr_label
 
     with progress("Evaluating") as advance:
         run = evaluation.evaluate(

@@ -17,7 +17,7 @@ from hubbub.base.limits import WIDEST_SNR
 from hubbub.base.units import RATE, Array, Decibels
 from hubbub.corpus import expand
 from hubbub.errors import AudioError, InputError
-from hubbub.noise.report import snr_label
+from hubbub.noise.snr import snr_label
 
 PathText: TypeAlias = str | os.PathLike[str]
 

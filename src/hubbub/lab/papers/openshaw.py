@@ -19,7 +19,7 @@ from hubbub.lab.report.noises import describe_noises
 from hubbub.lab.report.page import Picture, Section, Table, write_table
 from hubbub.lab.report.records import condition_cells, corpus_section, engine_label, estimate_cells, write_trials
 from hubbub.lab.trials import Plan, Probe, group
-from hubbub.noise.report import snr_label
+from hubbub.noise.snr import snr_label
 
 TITLE = "Openshaw, Mason and Oglesby reproduced"
 REPETITIONS, SET_1, SET_2 = 25, 3, 10

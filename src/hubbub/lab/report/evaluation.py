@@ -23,7 +23,7 @@ from hubbub.lab.report.records import (
 from hubbub.lab.running import Claim
 from hubbub.lab.scores import METRICS
 from hubbub.noise import kurtosis_class
-from hubbub.noise.report import snr_label
+from hubbub.noise.snr import snr_label
 
 SESSIONS = {"same": "the session of enrolment", "cross": "other sessions"}
 HEADINGS = ("Error", "Missed", "Strangers named", "Missed at the rate", "EER", "minDCF", "Cllr")

@@ -15,7 +15,7 @@ from hubbub.lab.report.page import Section, Table, write_table, write_text
 from hubbub.lab.scores import Scores
 from hubbub.lab.systems import System
 from hubbub.lab.trials import Plan
-from hubbub.noise.report import snr_label
+from hubbub.noise.snr import snr_label
 
 
 def engine_label(spec: str, others: Sequence[str]) -> str:
