@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,35 +21,33 @@ WITHOUT_HTTPS = (
 )
 
 
-def _assistant_option(*flags: str, **details: Any) -> Any:
-    return typer.Option(*flags, rich_help_panel="Voice assistant", **details)
-
-
 def serve(
     host: Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 opens it to your network.")] = LOOPBACK,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
     token: Annotated[str | None, typer.Option(envvar="HUBBUB_TOKEN", help="By default, a new random one.")] = None,
     allow_host: Annotated[list[str] | None, typer.Option(metavar="NAME", help="A name that it also goes by.")] = None,
-    certificate: Annotated[Path | None, typer.Option("--cert", help="PEM; a phone's microphone needs HTTPS.")] = None,
-    key: Annotated[Path | None, typer.Option(help="The certificate's private key, if it is a file apart.")] = None,
+    certificate: Annotated[
+        Path | None, typer.Option("--cert", metavar="PEM", help="For HTTPS, which a phone's microphone needs.")
+    ] = None,
+    key: Annotated[
+        Path | None, typer.Option(metavar="PEM", help="The certificate's key, if it is a file apart.")
+    ] = None,
     wyoming: Annotated[
-        int | None, _assistant_option(metavar="PORT", min=0, max=65535, help="Also be a Wyoming speech-to-text server.")
+        int | None, typer.Option(metavar="PORT", min=0, max=65535, help="Also be a Wyoming speech-to-text server.")
     ] = None,
     transcriber: Annotated[
-        str | None, _assistant_option(metavar="URI", help="The server that does the transcribing: tcp://HOST:PORT.")
+        str | None, typer.Option(metavar="URI", help="The server that does the transcribing: tcp://HOST:PORT.")
     ] = None,
     wyoming_allow: Annotated[
-        list[str] | None, _assistant_option(metavar="ADDRESS", help="An address or network that Wyoming answers.")
+        list[str] | None, typer.Option(metavar="ADDRESS", help="An address or network that Wyoming answers.")
     ] = None,
     webhook: Annotated[
         str | None,
-        _assistant_option(metavar="URL", envvar="HUBBUB_WEBHOOK", help="POST who spoke here, before each transcript."),
+        typer.Option(metavar="URL", envvar="HUBBUB_WEBHOOK", help="POST who spoke here, before each transcript."),
     ] = None,
-    drop_strangers: Annotated[
-        bool, _assistant_option("--drop-strangers", help="Transcribe enrolled voices only.")
-    ] = False,
+    drop_strangers: Annotated[bool, typer.Option("--drop-strangers", help="Transcribe enrolled voices only.")] = False,
     name_in_text: Annotated[
-        bool, _assistant_option("--name-in-text", help='Begin transcripts with "[NAME] ", for a language model.')
+        bool, typer.Option("--name-in-text", help='Begin transcripts with "[NAME] ", for a language model.')
     ] = False,
     false_accept: FalseAccept = None,
     engine: EngineName = None,

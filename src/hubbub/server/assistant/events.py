@@ -50,8 +50,9 @@ def error_event(text: str) -> Event:
 def audio_events(samples: Array) -> list[Event]:
     """A whole utterance, from its start to its stop."""
     pcm = np.rint(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
-    chunks = [AudioChunk(RATE, 2, 1, pcm[first : first + CHUNK_BYTES]) for first in range(0, len(pcm), CHUNK_BYTES)]
-    return [part.event() for part in (AudioStart(RATE, 2, 1), *chunks, AudioStop())]
+    parts = [pcm[first : first + CHUNK_BYTES] for first in range(0, len(pcm), CHUNK_BYTES)]
+    chunks = [AudioChunk(RATE, 2, 1, part).event() for part in parts]
+    return [AudioStart(RATE, 2, 1).event(), *chunks, AudioStop().event()]
 
 
 class AudioBuffer:
