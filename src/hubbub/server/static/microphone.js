@@ -71,6 +71,7 @@ async function capture(signal, end) {
   signal.throwIfAborted();
   const node = new AudioWorkletNode(context, "capture", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
   context.createMediaStreamSource(stream).connect(node);
+  context.resume().catch(() => {}); // it fails only if the end comes first
   return { rate: context.sampleRate, node };
 }
 
