@@ -171,9 +171,11 @@ def test_a_timeline_in_one_call(client):
 
 def test_the_noise_report_is_pythons(server, client):
     crowd = (demo.FOLDER / "crowd.ogg").read_bytes()
+    options = {"whole": True, "telephone": True, "clip_seconds": 2}
     with Gallery(server.gallery) as gallery:
-        expected = analyse_noise(Recording(crowd, name="crowd"), gallery=gallery).to_dict()
-    assert client.post("/v1/noise", files={"file": ("crowd", crowd)}).json() == json.loads(json.dumps(expected))
+        expected = analyse_noise(Recording(crowd, name="crowd"), gallery=gallery, **options).to_dict()
+    answer = client.post("/v1/noise", files={"file": ("crowd", crowd)}, data=options)
+    assert answer.json() == json.loads(json.dumps(expected))
 
 
 def untyped_parts(schema, where):

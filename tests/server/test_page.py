@@ -149,6 +149,11 @@ def test_the_noise_card_leads_with_a_verdict_and_the_page_says_what_builtin_cost
     with page.expect_response("**/v1/noise?*") as report:
         page.set_input_files("#noise-file", demo.NOISES["engine"])
     expect(page.locator("#noise-view > :first-child")).to_have_text(report.value.json()["verdict"])
+    page.get_by_text("The room, the line").click()
+    with page.expect_response("**/v1/noise?*") as report:
+        page.get_by_label("By telephone").check()
+    assert report.value.json()["telephone"]
+    expect(page.locator("#noise-verdict")).to_have_text(report.value.json()["verdict"])
 
 
 def test_a_missing_or_wrong_token_is_explained(page, served):

@@ -35,7 +35,11 @@ def downloads(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory, downloads):
-    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(downloads), "media.autoplay.default": 0}
+    prefs = {
+        "browser.download.folderList": 2,
+        "browser.download.dir": str(downloads),
+        "media.cubeb.force_mock_context": True,  # with no sound card, an AudioContext would never start
+    }
     workspace = str(tmp_path_factory.mktemp("firefox"))
     driver = Marionette(bin=FIREFOX, port=0, headless=True, prefs=prefs, workspace=workspace, gecko_log=workspace)
     driver.start_session()

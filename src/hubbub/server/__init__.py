@@ -2,5 +2,5 @@
 
 from hubbub.errors import require
 
-for _module in ("fastapi", "python_multipart", "uvicorn", "websockets", "wyoming"):
+for _module in ("fastapi", "httpx", "python_multipart", "uvicorn", "websockets", "wyoming"):
     require(_module, "server")

@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 from hubbub.errors import HubbubError, InputError, NotEnrolledError
 from hubbub.gallery import DifferentVoiceError, ReadOnlyError
 
-STATUSES = {NotEnrolledError: 404, DifferentVoiceError: 409, InputError: 422, ReadOnlyError: 403, HubbubError: 503}
+STATUSES = {NotEnrolledError: 404, InputError: 422, ReadOnlyError: 403, HubbubError: 503}
 CLIENT_GONE = 499
 
 
@@ -59,6 +59,8 @@ class _StrictRoute(APIRoute):
                 async with request.form() as form:
                     self._merge_options(request, form)
                     return await handle(request)
+            except DifferentVoiceError as error:
+                return _problem(f"{error.cause}. If it is the same person all the same, send force=true.", 409)
             except HubbubError as error:
                 return _problem(str(error), next(code for kind, code in STATUSES.items() if isinstance(error, kind)))
             except RequestValidationError as error:

@@ -23,12 +23,16 @@ def schema(status: int = 200) -> dict[str, Any]:
     return {"status_code": status, "response_class": Response, "responses": {status: {"content": content}}}
 
 
+def to_pcm16(samples: Array) -> bytes:
+    return np.rint(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
+
+
 def write_wav(blocks: Iterable[Array]) -> IO[bytes]:
     file = tempfile.SpooledTemporaryFile(PART_BYTES)  # noqa: SIM115 - the caller closes it
     with wave.open(file, "wb") as sound:
         sound.setparams((1, 2, RATE, 0, "NONE", ""))
         for block in blocks:
-            sound.writeframesraw(np.rint(block * 32768).clip(-32768, 32767).astype(np.int16).tobytes())
+            sound.writeframesraw(to_pcm16(block))
     return file
 
 

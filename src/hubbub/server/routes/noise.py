@@ -1,14 +1,18 @@
 """How bad a noise is, and how a voice sounds in it."""
 
-from typing import Annotated, Any
+from functools import partial
+from typing import Annotated
 
-from fastapi import Query, Response, UploadFile
+from fastapi import File, Query, Response, UploadFile
 
 from hubbub import demo
 from hubbub.audio import Recording, mixing
 from hubbub.audio.encode import encode
+from hubbub.base.units import Seconds
 from hubbub.errors import InputError
+from hubbub.noise.place import CLIP_SECONDS
 from hubbub.noise.report import analyse_noise
+from hubbub.noise.summary import NoiseSummary
 from hubbub.server import wav
 from hubbub.server.jobs import Job
 from hubbub.server.options import Channel
@@ -21,10 +25,28 @@ router = api_router()
 
 
 @router.post("/noise")
-async def noise_report(job: Job, file: UploadFile, whole: bool = False, channel: Channel = None) -> dict[str, Any]:
+async def noise_report(
+    job: Job,
+    file: UploadFile,
+    room: Annotated[UploadFile | None, File(description="Speech from the room, or its impulse response.")] = None,
+    whole: Annotated[bool, Query(description="Every voice in the recording is part of the noise.")] = False,
+    signal: Annotated[bool, Query(description="Its main voice is the one to be identified.")] = False,
+    telephone: Annotated[bool, Query(description="People will be heard by telephone.")] = False,
+    clip_seconds: Annotated[Seconds, Query(description="How long they will speak.")] = CLIP_SECONDS,
+    channel: Channel = None,
+) -> NoiseSummary:
     """How bad is this noise for identifying the gallery's speakers?"""
-    recording = job.recording(file, channel)
-    return await job.run(lambda: analyse_noise(recording, gallery=job.gallery, whole=whole).to_dict(), TRIAL_SECONDS)
+    analyse = partial(
+        analyse_noise,
+        job.recording(file, channel),
+        gallery=job.gallery,
+        room=room and job.recording(room),
+        whole=whole,
+        signal=signal,
+        telephone=telephone,
+        clip_seconds=clip_seconds,
+    )
+    return await job.run(lambda: analyse().summary(), TRIAL_SECONDS)
 
 
 @router.post("/mix", **wav.schema())

@@ -15,13 +15,15 @@ export function showAnswer(element, tone, headline, lines = []) {
 /** A miss shows no confidence: that is of the nearest speaker, and would read as confidence in the miss. */
 export function showResult(element, result) {
   const { speaker, outcome, reason, advice } = result;
+  const whyNot = [reason, advice].filter(Boolean).map(sentence);
   if (speaker) showAnswer(element, "named", speaker, [figures(result), voices(result)]);
-  else showAnswer(element, "missed", HEADLINES[outcome], [reason && sentence(reason), advice && sentence(advice), voices(result)]);
+  else showAnswer(element, "missed", HEADLINES[outcome], [...whyNot, voices(result)]);
 }
 
 function figures({ confidence, speech_seconds, snr_db }) {
-  const sureness = confidence === null ? "" : `Confidence ${confidence > 0.99 ? "over 99\u00a0%" : percent(confidence)}, on `;
-  return `${sureness}${speech_seconds.toFixed(1)}\u00a0s of speech at ${Math.round(snr_db)}\u00a0dB SNR.`;
+  const speech = `${speech_seconds.toFixed(1)}\u00a0s of speech at ${Math.round(snr_db)}\u00a0dB SNR.`;
+  if (confidence === null) return speech;
+  return `Confidence ${confidence > 0.99 ? "over 99\u00a0%" : percent(confidence)}, on ${speech}`;
 }
 
 function voices({ voices }) {

@@ -73,12 +73,16 @@ async function formData(fields) {
 
 /** Sending a folder, a file that has moved, or one that is too large would look like a server that is gone. */
 async function checked(file) {
-  if (file.size > state.server.most_upload_bytes) {
-    throw new Error(`${file.name} is over ${state.server.most_upload_bytes / 2 ** 30} GB. Use hubbub's command line for it.`);
-  }
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error(`${file.name} cannot be read: it is a folder, or it has moved or changed. Choose the file again.`);
-  });
+  const most = state.server.most_upload_bytes;
+  if (file.size > most) throw new Error(`${file.name} is over ${most / 2 ** 30} GB. Use hubbub's command line for it.`);
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(
+        `${file.name} cannot be read: it is a folder, or it has moved or changed. Choose the file again.`,
+      );
+    });
   return file;
 }
 

@@ -6,25 +6,39 @@ import { byId, setAudio, setText, showOptions } from "./dom.js";
 import { onChosen } from "./files.js";
 import { state, update, watch } from "./state.js";
 
-const CLIP_SECONDS = 5, MOST_OFFERED = 200, SETTLE_MS = 150;
-const OWN = "own", STRANGER = "stranger", SPEAKER = "speaker:";
-const KINDS = [["crowd", "Crowd"], ["engine", "Engine"], ["white", "White"], ["pink", "Pink"]];
-const audio = byId("bench-audio"), clipChoice = byId("bench-clip"), noiseChoice = byId("bench-noise"), snr = byId("bench-snr");
+const CLIP_SECONDS = 5,
+  MOST_OFFERED = 200,
+  SETTLE_MS = 150;
+const OWN = "own",
+  STRANGER = "stranger",
+  SPEAKER = "speaker:";
+const KINDS = [
+  ["crowd", "Crowd"],
+  ["engine", "Engine"],
+  ["white", "White"],
+  ["pink", "Pink"],
+];
+const audio = byId("bench-audio"),
+  clipChoice = byId("bench-clip"),
+  noiseChoice = byId("bench-noise"),
+  snr = byId("bench-snr");
 let settling;
 
 /** Resolves to the chosen clip, and to what its result should be read with. */
 async function chosenClip(request) {
   if (clipChoice.value === OWN) return { file: state.bench.clip, note: "" };
-  if (clipChoice.value === STRANGER) return { file: await request("GET", "stranger"), note: "This voice should get no name." };
+  if (clipChoice.value === STRANGER)
+    return { file: await request("GET", "stranger"), note: "This voice should get no name." };
   const speaker = clipChoice.value.slice(SPEAKER.length);
   const { recordings } = await request("GET", "recordings", { query: { speaker } });
   const longest = recordings.reduce((a, b) => (b.speech_seconds > a.speech_seconds ? b : a));
   const file = await request("GET", `recordings/${longest.id}`, { query: { speaker, seconds: CLIP_SECONDS } });
-  return { file, note: `The clip is from ${speaker}'s enrolment, so it is the easiest case. A new clip of your own is a fairer test.` };
+  return { file, note: `This is from ${speaker}'s enrolment, the easiest case. A new clip is a fairer test.` };
 }
 
 async function mixAndIdentify(request) {
-  const { file, note } = await chosenClip(request), isOwnNoise = noiseChoice.value === OWN;
+  const { file, note } = await chosenClip(request),
+    isOwnNoise = noiseChoice.value === OWN;
   const query = { snr: snr.value, kind: isOwnNoise ? null : noiseChoice.value };
   const mix = await request("POST", "mix", { query, form: { file, noise: isOwnNoise ? state.bench.noise : null } });
   const result = await request("POST", "identify", { form: { file: mix } });
@@ -45,7 +59,10 @@ function ask() {
   withdraw("bench");
   update("bench", { result: null, note: "" });
   clearTimeout(settling);
-  settling = setTimeout(() => inquire("bench", "Mixing…", (request) => mixAndIdentify(request).catch(dropMix)), SETTLE_MS);
+  settling = setTimeout(
+    () => inquire("bench", "Mixing…", (request) => mixAndIdentify(request).catch(dropMix)),
+    SETTLE_MS,
+  );
 }
 
 function dropMix(error) {
@@ -66,7 +83,10 @@ function drawResult({ bench: { result, note } }) {
   setText(byId("bench-note"), note);
 }
 
-for (const [part, select] of [["clip", clipChoice], ["noise", noiseChoice]]) {
+for (const [part, select] of [
+  ["clip", clipChoice],
+  ["noise", noiseChoice],
+]) {
   select.onchange = ask;
   onChosen(`bench-${part}-file`, ([file]) => {
     update("bench", { [part]: file });

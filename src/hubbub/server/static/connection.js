@@ -36,7 +36,9 @@ async function unlock(event) {
 
 function lockedBecause(wasOpen) {
   if (wasOpen) return "The server has restarted, with a new token.";
-  return token() ? "This page's token is wrong, or from an earlier start of the server." : "This server needs its token.";
+  return token()
+    ? "This page's token is wrong, or from an earlier start of the server."
+    : "This server needs its token.";
 }
 
 function draw({ server: { access }, gallery: { engine, speakers, fault } }) {

@@ -2,7 +2,8 @@
 
 import { byId } from "./dom.js";
 
-const dialog = byId("ask"), input = byId("ask-text");
+const dialog = byId("ask"),
+  input = byId("ask-text");
 let earlier = Promise.resolve();
 
 /**

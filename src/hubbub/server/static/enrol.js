@@ -9,8 +9,12 @@ import { SILENT, openMicrophone } from "./microphone.js";
 import { hearButton } from "./sound.js";
 import { state, update, watch } from "./state.js";
 
-const ENOUGH_SECONDS = 12, LEAST_SECONDS = 1, LONGEST_PAUSE_SECONDS = 15, MOST_SECONDS = 120;
-const NO_SPEECH = "Too little speech was heard, so there is nothing to save. Move nearer to the microphone, and record again.";
+const ENOUGH_SECONDS = 12,
+  LEAST_SECONDS = 1,
+  LONGEST_PAUSE_SECONDS = 15,
+  MOST_SECONDS = 120;
+const NO_SPEECH =
+  "Too little speech was heard, so there is nothing to save. Move nearer to the microphone, and record again.";
 const nameInput = byId("enrol-name");
 
 /** The field is emptied, or the next person would be added to this one. */
@@ -41,7 +45,9 @@ async function record() {
   const name = await takeName();
   if (!name) return;
   const blocks = [];
-  let rate, lastSpeech = 0, silence = null;
+  let rate,
+    lastSpeech = 0,
+    silence = null;
 
   function onBlock(block, blockRate) {
     blocks.push(block);
@@ -57,7 +63,8 @@ async function record() {
   }
 
   function onEnd(error) {
-    if (state.enrol.speechSeconds < LEAST_SECONDS) return discard(name, error?.message ?? silence ?? NO_SPEECH, "error");
+    if (state.enrol.speechSeconds < LEAST_SECONDS)
+      return discard(name, error?.message ?? silence ?? NO_SPEECH, "error");
     update("enrol", { microphone: null, file: wavFile(blocks, rate, "the recording") });
     tell("speakers", error?.message ?? "", "error");
   }
@@ -97,9 +104,12 @@ function close() {
 function draw({ enrol: { name, microphone, speechSeconds, file, saving } }) {
   byId("enrol-start").hidden = Boolean(name);
   byId("enrol-recording").hidden = !name;
-  setText(byId("enrol-prompt"), microphone
-    ? `Recording ${name}. Talk as you usually do, until the meter is full.`
-    : `${speechSeconds.toFixed(0)}\u00a0s of speech are recorded, and not saved yet.`);
+  setText(
+    byId("enrol-prompt"),
+    microphone
+      ? `Recording ${name}. Talk as you usually do, until the meter is full.`
+      : `${speechSeconds.toFixed(0)}\u00a0s of speech are recorded, and not saved yet.`,
+  );
   Object.assign(byId("enrol-meter"), { max: ENOUGH_SECONDS, value: speechSeconds });
   byId("enrol-finish").hidden = !microphone;
   byId("enrol-review").hidden = !file;

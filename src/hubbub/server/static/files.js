@@ -14,11 +14,14 @@ export function onChosen(input, handle) {
 export function onFiles(input, handle) {
   onChosen(input, handle);
   const card = byId(input).closest(".card");
-  card.ondragover = card.ondragleave = card.ondrop = (event) => {
-    event.preventDefault();
-    card.classList.toggle("dropping", event.type === "dragover");
-    if (event.type === "drop" && event.dataTransfer.files.length) handle([...event.dataTransfer.files]);
-  };
+  card.ondragover =
+    card.ondragleave =
+    card.ondrop =
+      (event) => {
+        event.preventDefault();
+        card.classList.toggle("dropping", event.type === "dragover");
+        if (event.type === "drop" && event.dataTransfer.files.length) handle([...event.dataTransfer.files]);
+      };
 }
 
 export function download(blob, name) {
@@ -30,7 +33,8 @@ export function download(blob, name) {
 /** `blocks` are Int16Arrays of mono samples. */
 export function wavFile(blocks, rate, name) {
   const bytes = blocks.reduce((sum, block) => sum + block.byteLength, 0);
-  const longs = (...values) => Uint32Array.from(values), shorts = (...values) => Uint16Array.from(values);
+  const longs = (...values) => Uint32Array.from(values),
+    shorts = (...values) => Uint16Array.from(values);
   const format = [longs(16), shorts(1, 1), longs(rate, 2 * rate), shorts(2, 16)];
   return new File(["RIFF", longs(36 + bytes), "WAVEfmt ", ...format, "data", longs(bytes), ...blocks], name);
 }

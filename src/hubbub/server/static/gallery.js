@@ -17,7 +17,7 @@ export async function refreshGallery() {
 
 export const isEnrolled = (name) => Boolean(state.gallery.speakers?.some(({ speaker }) => speaker === name));
 
-/** Calls `send(force)`, and asks before forcing someone else's voice on `name`. Resolves to false if the user declines. */
+/** Calls `send(force)`, and asks before forcing another voice on `name`. Resolves to false if the user declines. */
 export function askIfAnotherVoice(name, send) {
   return send(false).catch(async (error) => {
     if (error.status !== 409) throw error;
@@ -34,5 +34,9 @@ export async function enrolWith(name, send) {
   const { speaker, speech_seconds, clips, warnings } = enrolment;
   const repeats = clips.filter((clip) => !clip.added).map((clip) => `${clip.file} was enrolled already.`);
   const leftOut = clips.map((clip) => clip.left_out).filter(Boolean);
-  return [`${speaker} has ${speech_seconds.toFixed(1)} s of speech.`, ...repeats, ...new Set([...leftOut, ...warnings])].join("\n");
+  return [
+    `${speaker} has ${speech_seconds.toFixed(1)} s of speech.`,
+    ...repeats,
+    ...new Set([...leftOut, ...warnings]),
+  ].join("\n");
 }

@@ -9,7 +9,8 @@ import { SILENT, openMicrophone } from "./microphone.js";
 import { state, update, watch } from "./state.js";
 import { clock } from "./words.js";
 
-const MOST_TURNS = 6;
+const MOST_TURNS = 6,
+  MOST_BYTES_RESENT = 20e6;
 
 function listen() {
   withdraw("live");
@@ -39,10 +40,19 @@ function identify(file) {
   });
 }
 
+/** An answer from before the speakers changed could name someone who has been erased. */
+function askAgain({ live: { file }, statuses }) {
+  if (!file || statuses.live.kind === "error") return;
+  if (file.size <= MOST_BYTES_RESENT) return identify(file);
+  withdraw("live", `The speakers have changed. Choose ${file.name} again for a new answer.`);
+  update("live", { file: null, result: null });
+}
+
 function drawAnswer({ microphone, status, file, result }) {
   const answer = byId("live-answer");
   if (result) return showResult(answer, result);
-  if (!microphone) return showAnswer(answer, "idle", "", [!file && "Listen to the microphone, or drop a recording here."]);
+  if (!microphone)
+    return showAnswer(answer, "idle", "", [!file && "Listen to the microphone, or drop a recording here."]);
   if (!status) return showAnswer(answer, "idle", "Opening the microphone…");
   if (!status.speaker) return showAnswer(answer, "idle", "Listening…");
   const noise = status.snr_db !== null && `${Math.round(status.snr_db)}\u00a0dB SNR`;
@@ -62,4 +72,4 @@ function draw({ live }) {
 byId("live-toggle").onclick = () => (state.live.microphone ? state.live.microphone.stop() : listen());
 onFiles("live-file", ([file]) => identify(file));
 watch(["live", "gallery.speakers"], draw);
-watch(["gallery.speakers"], ({ live }) => live.result && identify(live.file));
+watch(["gallery.speakers"], askAgain);

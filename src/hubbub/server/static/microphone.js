@@ -3,17 +3,21 @@
 import { address, request, token } from "./api.js";
 
 export const SILENT = "The microphone is silent. Check that it is not muted, and that the browser uses the right one.";
-const NEEDS_HTTPS = "Browsers give the microphone only to pages on localhost or HTTPS. " +
+const NEEDS_HTTPS =
+  "Browsers give the microphone only to pages on localhost or HTTPS. " +
   "On the server's own machine, open this page at 127.0.0.1. For other devices, start hubbub serve with --cert.";
 const REFUSALS = {
-  NotAllowedError: "The browser does not let this page use the microphone. Allow it beside the address bar, and try again.",
+  NotAllowedError:
+    "The browser does not let this page use the microphone. Allow it beside the address bar, and try again.",
   NotFoundError: "No microphone was found. Plug one in, and try again.",
 };
 const UNUSABLE = "The microphone cannot be opened. Close other programs that use it, and try again.";
 const UNPLUGGED = "The microphone has gone. Plug it in again, and start once more.";
 const DROPPED = "The server ended the connection. Too many pages may be listening: close one, and try again.";
 const STALLED = "Nothing is getting from the microphone to the server. Check both, and try again.";
-const SILENT_DB = -80, SILENT_SECONDS = 4, STALL_MS = 20_000;
+const SILENT_DB = -80,
+  SILENT_SECONDS = 4,
+  STALL_MS = 20_000;
 // The browser's own cleaning changes a voice more than noise does.
 const RAW = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
 
@@ -22,7 +26,8 @@ const RAW = { echoCancellation: false, noiseSuppression: false, autoGainControl:
  * `onEnd` is called once: with an Error, unless it was stopped. A status is the server's, with `silent` added.
  */
 export function openMicrophone({ onStatus, onEnd, onBlock }) {
-  const ending = new AbortController(), { signal } = ending;
+  const ending = new AbortController(),
+    { signal } = ending;
 
   function end(error) {
     if (signal.aborted) return;
@@ -53,7 +58,11 @@ function releaseAtEnd(signal, release) {
 }
 
 /** The browser does not tell why a script or a socket failed, so the server is asked. */
-const lostServer = () => request("GET", "server").then(() => new Error(DROPPED), (error) => error);
+const lostServer = () =>
+  request("GET", "server").then(
+    () => new Error(DROPPED),
+    (error) => error,
+  );
 
 async function capture(signal, end) {
   if (!navigator.mediaDevices) throw new Error(NEEDS_HTTPS);
@@ -69,7 +78,11 @@ async function capture(signal, end) {
     throw await lostServer();
   });
   signal.throwIfAborted();
-  const node = new AudioWorkletNode(context, "capture", { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" });
+  const node = new AudioWorkletNode(context, "capture", {
+    numberOfOutputs: 0,
+    channelCount: 1,
+    channelCountMode: "explicit",
+  });
   context.createMediaStreamSource(stream).connect(node);
   context.resume().catch(() => {}); // it fails only if the end comes first
   return { rate: context.sampleRate, node };
@@ -77,7 +90,8 @@ async function capture(signal, end) {
 
 function connect(rate, signal, end, onStatus) {
   const socket = new WebSocket(location.origin.replace("http", "ws") + address("listen", { rate, token: token() }));
-  let loudest = -Infinity, stall;
+  let loudest = -Infinity,
+    stall;
 
   function expectMore() {
     clearTimeout(stall);

@@ -25,7 +25,11 @@ async function play(button, load) {
   } catch (error) {
     if (state.sound.button !== button || error.name === "AbortError") return;
     stop();
-    tell(card, error.status === undefined ? "The browser cannot play sound. Check its audio output." : error.message, "error");
+    tell(
+      card,
+      error.status === undefined ? "The browser cannot play sound. Check its audio output." : error.message,
+      "error",
+    );
   }
 }
 

@@ -9,7 +9,8 @@ import { hearButton } from "./sound.js";
 import { state, update, watch } from "./state.js";
 import { count, duration, folded } from "./words.js";
 
-const MOST_LISTED = 200, LEAST_TO_FILTER = 9;
+const MOST_LISTED = 200,
+  LEAST_TO_FILTER = 9;
 
 /** `action` resolves to what to tell the user. If the focused row goes, the list takes the focus. */
 async function change(action) {
@@ -30,9 +31,12 @@ async function rename(speaker) {
 }
 
 async function merge(speaker, into) {
-  if (!(await ask(`${into} is enrolled already. Are they one person? Then ${into} gets all of ${speaker}'s recordings.`, "Merge"))) return;
+  const question = `${into} is enrolled already. Are they one person? Then ${into} gets ${speaker}'s recordings.`;
+  if (!(await ask(question, "Merge"))) return;
   change(async () => {
-    const answer = await askIfAnotherVoice(into, (force) => request("POST", "merge", { query: { speaker, into, force } }));
+    const answer = await askIfAnotherVoice(into, (force) =>
+      request("POST", "merge", { query: { speaker, into, force } }),
+    );
     return answer === false ? "Nothing was merged." : `Merged ${speaker} into ${into}.`;
   });
 }
@@ -47,7 +51,9 @@ async function erase(speaker) {
 
 async function eraseRecording(speaker, id) {
   const isLast = state.speakers.recordings.length === 1;
-  const question = isLast ? `This is the only recording of ${speaker}. Erase it, and ${speaker} with it?` : `Erase this recording of ${speaker}?`;
+  const question = isLast
+    ? `This is the only recording of ${speaker}. Erase it, and ${speaker} with it?`
+    : `Erase this recording of ${speaker}?`;
   if (!(await ask(question, "Erase"))) return;
   change(async () => {
     await request("DELETE", `recordings/${id}`, { query: { speaker } });
@@ -72,16 +78,26 @@ function toggle(speaker) {
 }
 
 function speakerRow({ speaker }) {
-  const button = (label, action) => make("button", { onclick: () => action(speaker), ariaLabel: `${label} ${speaker}` }, label);
-  return make("li", {},
-    make("div", { className: "who" }, make("b", {}, speaker), make("button", { className: "disclose", onclick: () => toggle(speaker) })),
+  const button = (label, action) =>
+    make("button", { onclick: () => action(speaker), ariaLabel: `${label} ${speaker}` }, label);
+  return make(
+    "li",
+    {},
+    make(
+      "div",
+      { className: "who" },
+      make("b", {}, speaker),
+      make("button", { className: "disclose", onclick: () => toggle(speaker) }),
+    ),
     make("div", { className: "buttons" }, button("Rename", rename), button("Remove", erase)),
-    make("ul", { className: "rows recordings", ariaLabel: `Recordings of ${speaker}` }));
+    make("ul", { className: "rows recordings", ariaLabel: `Recordings of ${speaker}` }),
+  );
 }
 
 function fillSpeakerRow(row, { speaker, speech_seconds, recordings }) {
-  const isOpen = state.speakers.opened === speaker, disclose = row.querySelector(".disclose");
-  setText(disclose, `${count(recordings, "recording")}, ${duration(speech_seconds)} of speech`);
+  const isOpen = state.speakers.opened === speaker,
+    disclose = row.querySelector(".disclose");
+  setText(disclose, `${count(recordings, "recording")}, ${duration(speech_seconds)}`);
   disclose.ariaExpanded = String(isOpen);
   const build = (recording) => recordingRow(speaker, recording);
   showList(row.querySelector(".recordings"), isOpen ? state.speakers.recordings : [], { key: ({ id }) => id, build });
@@ -89,15 +105,19 @@ function fillSpeakerRow(row, { speaker, speech_seconds, recordings }) {
 
 function recordingRow(speaker, { id, speech_seconds, word }) {
   const what = `recording ${id} of ${speaker}`;
-  return make("li", {},
+  return make(
+    "li",
+    {},
     make("span", { className: "who" }, `Recording ${id}, ${duration(speech_seconds)}${word && `, “${word}”`}`),
     hearButton(what, () => request("GET", `recordings/${id}`, { query: { speaker } })),
-    make("button", { onclick: () => eraseRecording(speaker, id), ariaLabel: `Remove ${what}` }, "Remove"));
+    make("button", { onclick: () => eraseRecording(speaker, id), ariaLabel: `Remove ${what}` }, "Remove"),
+  );
 }
 
 function note(enrolled, found) {
   if (!enrolled) return "Nobody is enrolled yet. Add someone below, with 10 seconds or more of their speech.";
-  if (found > MOST_LISTED) return `These are the first ${MOST_LISTED} of ${count(found, "speaker")}. Type a name to find the others.`;
+  if (found > MOST_LISTED)
+    return `These are the first ${MOST_LISTED} of ${count(found, "speaker")}. Type a name to find the others.`;
   return found ? "" : "No name matches.";
 }
 
@@ -111,7 +131,10 @@ function draw({ gallery: { speakers }, speakers: { filter } }) {
 }
 
 function drawSuggestions({ gallery: { speakers } }) {
-  showList(byId("names"), speakers ?? [], { key: ({ speaker }) => speaker, build: ({ speaker }) => new Option(speaker) });
+  showList(byId("names"), speakers ?? [], {
+    key: ({ speaker }) => speaker,
+    build: ({ speaker }) => new Option(speaker),
+  });
 }
 
 byId("speaker-filter").oninput = ({ target }) => update("speakers", { filter: target.value });

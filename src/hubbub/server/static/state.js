@@ -16,14 +16,24 @@ export const state = {
   /** A recording for `name` that is being made with the `microphone`, or that waits to be saved as a `file`. */
   enrol: { name: null, microphone: null, speechSeconds: 0, file: null, saving: false },
   /** `step` is what the `file` waits for. `naming` maps labels to the names that are being saved for them. */
-  timeline: { file: null, id: null, step: null, progress: null, answer: null, levels: [], naming: new Map() },
+  timeline: {
+    file: null,
+    transcript: null,
+    id: null,
+    step: null,
+    progress: null,
+    answer: null,
+    levels: [],
+    naming: new Map(),
+  },
   /** Where the timeline is playing, and how many seconds of it the chart shows. */
   player: { time: 0, span: 1 },
   /** Which of the timeline's turns are listed. */
   search: { text: "", voice: "" },
   /** `clip` and `noise` are the user's own files. */
   bench: { clip: null, noise: null, result: null, note: "" },
-  noise: { file: null, report: null },
+  /** `room` is a file of speech from the place, if one is given. */
+  noise: { file: null, room: null, report: null },
 };
 
 const watchers = [];

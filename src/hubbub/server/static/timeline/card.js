@@ -19,7 +19,8 @@ function options() {
 
 /** A recording and its transcript may come together. */
 function open(files) {
-  const recording = files.find((file) => !isTranscript(file)), transcript = files.find(isTranscript);
+  const recording = files.find((file) => !isTranscript(file)),
+    transcript = files.find(isTranscript);
   if (recording) analyse(recording, options(), transcript);
   else if (state.timeline.answer) addTranscript(transcript);
   else tell("timeline", `${transcript.name} is a transcript. Add it once its recording is shown.`, "error");
@@ -34,8 +35,8 @@ function save() {
 }
 
 function summary({ seconds, turns, talk_time }) {
-  const found = turns.length ? `${count(Object.keys(talk_time).length, "voice")} · ${count(turns.length, "turn")}` : "no speech was found";
-  return `${clock(seconds)} · ${found}`;
+  if (!turns.length) return `${clock(seconds)} · no speech was found`;
+  return `${clock(seconds)} · ${count(Object.keys(talk_time).length, "voice")} · ${count(turns.length, "turn")}`;
 }
 
 function draw({ timeline: { file, step, progress, answer } }) {
@@ -49,12 +50,15 @@ function draw({ timeline: { file, step, progress, answer } }) {
 }
 
 function drawFormats({ server: { formats } }) {
-  showOptions(byId("timeline-format"), formats.map(({ name, description }) => [name, description]));
+  showOptions(
+    byId("timeline-format"),
+    formats.map(({ name, description }) => [name, description]),
+  );
 }
 
 onFiles("timeline-file", open);
 onChosen("timeline-transcript", ([file]) => addTranscript(file));
-byId("timeline-again").onclick = () => analyse(state.timeline.file, options());
+byId("timeline-again").onclick = () => analyse(state.timeline.file, options(), state.timeline.transcript);
 byId("timeline-cancel").onclick = () => close("Cancelled.");
 byId("timeline-close").onclick = () => close("Closed. The server has dropped the recording.");
 byId("timeline-download").onclick = save;

@@ -4,15 +4,19 @@ import { attempt, inquire, tell, withdraw } from "../actions.js";
 import { latest, sendAndForget } from "../api.js";
 import { state, update, watch } from "../state.js";
 
-const PROGRESS_MS = 400, RENEW_MS = 60_000, EVERY_LEVEL = 1e6, GONE = 410;
-const LOST = "The server no longer holds this recording: it has restarted, or the page lay unused. Press Analyse again.";
+const PROGRESS_MS = 400,
+  RENEW_MS = 60_000,
+  EVERY_LEVEL = 1e6,
+  GONE = 410;
+const LOST =
+  "The server no longer holds this recording: it has restarted, or the page lay unused. Press Analyse again.";
 
 export const heldPath = (rest = "") => `timelines/${state.timeline.id}${rest}`;
 
 /** `options` are the query of POST /v1/timelines. */
 export function analyse(file, options, transcript) {
   letGo();
-  update("timeline", { file, step: "Sending", progress: 0 });
+  update("timeline", { file, transcript, step: "Sending", progress: 0 });
   inquire("timeline", "", async (request) => {
     await sendAndAnalyse(request, file, options).catch((error) => {
       if (error.name !== "AbortError") letGo();
@@ -42,7 +46,7 @@ async function followProgress(id) {
 export function close(text) {
   withdraw("timeline", text);
   letGo();
-  update("timeline", { file: null });
+  update("timeline", { file: null, transcript: null });
 }
 
 function letGo() {
@@ -54,7 +58,10 @@ function letGo() {
 
 export function addTranscript(file) {
   attempt("timeline", `Reading ${file.name}…`, async (request) => {
+    const { id } = state.timeline;
     await request("POST", heldPath("/transcript"), { form: { file } });
+    if (state.timeline.id !== id) return;
+    update("timeline", { transcript: file });
     await refreshNames();
     return `Added the transcript ${file.name}.`;
   });
@@ -66,21 +73,25 @@ export async function refreshNames() {
   try {
     update("timeline", { answer: await latest("timeline-names")("GET", heldPath(), { query: { points: 0 } }) });
   } catch (error) {
-    if (error.status > 401) lose(error);
+    if (error.status === GONE) lose();
+    else if (error.status > 401) tell("timeline", `The names may be out of date. ${error.message}`, "error");
   }
 }
 
 /** Renews the hold, or finds that it has ended. Resolves to the Error, if there was one. */
 export async function renew() {
   if (!state.timeline.answer) return;
-  const error = await latest("timeline-progress")("GET", heldPath("/progress")).then(() => null, (error) => error);
-  if (error?.status === GONE) lose(error);
+  const error = await latest("timeline-progress")("GET", heldPath("/progress")).then(
+    () => null,
+    (error) => error,
+  );
+  if (error?.status === GONE) lose();
   return error;
 }
 
-function lose(error) {
+function lose() {
   letGo();
-  tell("timeline", error.status === GONE ? LOST : error.message, "error");
+  tell("timeline", LOST, "error");
 }
 
 setInterval(renew, RENEW_MS);

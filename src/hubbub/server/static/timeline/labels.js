@@ -5,7 +5,8 @@ import { state } from "../state.js";
 const COLOURS = 8;
 
 /** Each name or label once, in the order in which the voices are first heard. */
-export const speakersOf = (answer) => [...new Set(answer.voices)].filter((speaker) => Object.hasOwn(answer.talk_time, speaker));
+export const speakersOf = (answer) =>
+  [...new Set(answer?.voices)].filter((speaker) => Object.hasOwn(answer.talk_time, speaker));
 
 /** A voice's place in the recording, which stays when its name changes. */
 export const numberOf = (speaker) => state.timeline.answer.voices.indexOf(speaker);

@@ -10,9 +10,13 @@ const overview = byId("overview");
 
 function drawTurns({ timeline: { answer } }) {
   if (!answer) return;
-  const speakers = speakersOf(answer), turns = Map.groupBy(answer.turns, ({ speaker }) => speaker);
+  const speakers = speakersOf(answer),
+    turns = Map.groupBy(answer.turns, ({ speaker }) => speaker);
   const row = (speaker, y) => {
-    const d = turns.get(speaker).map(({ start, end }) => `M${start} ${y}H${end}v1H${start}z`).join("");
+    const d = turns
+      .get(speaker)
+      .map(({ start, end }) => `M${start} ${y}H${end}v1H${start}z`)
+      .join("");
     return colour(makeSvg("path", { d }), speaker);
   };
   byId("overview-turns").setAttribute("viewBox", `0 0 ${answer.seconds} ${speakers.length}`);

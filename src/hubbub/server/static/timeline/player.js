@@ -6,7 +6,8 @@ import { byId, setAudio } from "../dom.js";
 import { state, update, watch } from "../state.js";
 import { heldPath, renew } from "./held.js";
 
-const FIRST_SPAN = 120, RESTART_SECONDS = 1;
+const FIRST_SPAN = 120,
+  RESTART_SECONDS = 1;
 /** Players round the time that they are set to. */
 export const ROUNDING = 0.01;
 const audio = byId("timeline-audio");
@@ -24,8 +25,11 @@ export function playFrom(time) {
 }
 
 function skip(forward) {
-  const { time } = state.player, { turns } = state.timeline.answer;
-  const turn = forward ? turns.find(({ start }) => start > time + ROUNDING) : turns.findLast(({ start }) => start < time - RESTART_SECONDS);
+  const { time } = state.player,
+    { turns } = state.timeline.answer;
+  const turn = forward
+    ? turns.find(({ start }) => start > time + ROUNDING)
+    : turns.findLast(({ start }) => start < time - RESTART_SECONDS);
   if (turn) playFrom(turn.start);
 }
 
@@ -37,7 +41,8 @@ function tick() {
 
 async function explain() {
   const error = await renew();
-  if (state.timeline.answer) tell("timeline", error?.message ?? "The sound has stopped. Choose a turn to go on.", "error");
+  if (state.timeline.answer)
+    tell("timeline", error?.message ?? "The sound has stopped. Choose a turn to go on.", "error");
 }
 
 /** The view is shown first, so that the charts can measure themselves. */

@@ -7,27 +7,40 @@ import { colour, nameOf, numberOf, speakersOf } from "./labels.js";
 import { ROUNDING, playFrom } from "./player.js";
 
 const HANDS_OFF_MS = 4000;
-const list = byId("turns"), findInput = byId("turn-find"), voiceChoice = byId("turn-voice");
-let listed = [], followed = null, touchedAt = -Infinity;
+const list = byId("turns"),
+  findInput = byId("turn-find"),
+  voiceChoice = byId("turn-voice");
+let listed = [],
+  followed = null,
+  touchedAt = -Infinity;
 
 /** A search is for words or a name, or for a time such as 41:20, from which the list then starts. */
 function matcher({ text, voice }) {
-  const from = parseClock(text.trim()), words = folded(text).split(/\s+/);
+  const from = parseClock(text.trim()),
+    words = folded(text).split(/\s+/);
   const hasWords = (turn) => words.every((word) => folded(`${nameOf(turn.speaker)} ${turn.text ?? ""}`).includes(word));
   const isFound = (turn) => (from === null ? hasWords(turn) : turn.end > from);
   return (turn) => (!voice || numberOf(turn.speaker) === Number(voice)) && isFound(turn);
 }
 
 function row({ start, end, text }) {
-  const words = text ? make("span", { className: "words", dir: "auto" }, text) : make("span", { className: "hint" }, duration(end - start));
-  const button = make("button", { onclick: () => playFrom(start), tabIndex: -1 }, make("time", {}, clock(start)), make("b"), words);
+  const words = text
+    ? make("span", { className: "words", dir: "auto" }, text)
+    : make("span", { className: "hint" }, duration(end - start));
+  const button = make(
+    "button",
+    { onclick: () => playFrom(start), tabIndex: -1 },
+    make("time", {}, clock(start)),
+    make("b"),
+    words,
+  );
   return make("li", {}, button);
 }
 
 const fill = (element, { speaker }) => setText(colour(element, speaker).querySelector("b"), nameOf(speaker));
 
 function drawList({ timeline: { answer }, search }) {
-  const all = answer?.passages.length ? answer.passages : answer?.turns ?? [];
+  const all = answer?.passages.length ? answer.passages : (answer?.turns ?? []);
   const numbered = all.map((turn, index) => ({ ...turn, key: `${index} ${turn.start} ${turn.end} ${turn.text}` }));
   listed = numbered.filter(matcher(search));
   showList(list, listed, { key: ({ key }) => key, build: row, fill });
@@ -36,19 +49,27 @@ function drawList({ timeline: { answer }, search }) {
 }
 
 function drawVoiceChoice({ timeline: { answer } }) {
-  const choices = [["", "Everyone"], ...(answer ? speakersOf(answer) : []).map((speaker) => [numberOf(speaker), nameOf(speaker)])];
+  const choices = [["", "Everyone"], ...speakersOf(answer).map((speaker) => [numberOf(speaker), nameOf(speaker)])];
   showOptions(voiceChoice, choices);
   update("search", { voice: voiceChoice.value });
 }
 
 /** Marks every turn that is sounding, and keeps the last one begun in view. */
 function drawCurrent({ player }) {
-  const time = player.time + ROUNDING, rows = list.children;
+  const time = player.time + ROUNDING,
+    rows = list.children;
   listed.forEach(({ start, end }, index) => {
-    const current = start <= time && time < end ? "true" : null, button = rows[index].firstChild;
+    const current = start <= time && time < end ? "true" : null,
+      button = rows[index].firstChild;
     if (button.ariaCurrent !== current) button.ariaCurrent = current;
   });
-  const last = rows[Math.max(0, listed.findLastIndex(({ start }) => start <= time))];
+  const last =
+    rows[
+      Math.max(
+        0,
+        listed.findLastIndex(({ start }) => start <= time),
+      )
+    ];
   if (last && last !== followed) follow(last);
 }
 
@@ -62,7 +83,12 @@ function follow(element) {
 
 function onKey(event) {
   const item = event.target.closest("li");
-  const targets = { ArrowDown: item?.nextSibling, ArrowUp: item?.previousSibling, Home: list.firstChild, End: list.lastChild };
+  const targets = {
+    ArrowDown: item?.nextSibling,
+    ArrowUp: item?.previousSibling,
+    Home: list.firstChild,
+    End: list.lastChild,
+  };
   if (!targets[event.key]) return;
   event.preventDefault();
   targets[event.key].firstChild.focus();
@@ -83,10 +109,18 @@ function clearSearch() {
 }
 
 for (const type of ["wheel", "touchmove", "pointerdown", "keydown"]) {
-  list.addEventListener(type, () => { touchedAt = performance.now(); }, { passive: true });
+  list.addEventListener(
+    type,
+    () => {
+      touchedAt = performance.now();
+    },
+    { passive: true },
+  );
 }
 for (const id of ["overview", "chart", "timeline-controls"]) {
-  byId(id).addEventListener("pointerdown", () => { touchedAt = -Infinity; });
+  byId(id).addEventListener("pointerdown", () => {
+    touchedAt = -Infinity;
+  });
 }
 list.onkeydown = onKey;
 findInput.oninput = voiceChoice.onchange = search;

@@ -19,7 +19,8 @@ function showAs(label, name) {
 }
 
 async function name(voice) {
-  const { id } = state.timeline, path = heldPath("/enroll");
+  const { id } = state.timeline,
+    path = heldPath("/enroll");
   const speaker = await ask(`Who is ${voice}? Their speech in this recording will be enrolled.`, "Enrol", "");
   if (!speaker || state.timeline.id !== id) return;
   showAs(voice, speaker);
@@ -32,20 +33,31 @@ async function name(voice) {
 
 /** A row stays with its voice, so its buttons look the label up when they are pressed. */
 function row(speaker) {
-  const number = numberOf(speaker), label = () => state.timeline.answer.voices[number];
-  return make("li", {},
+  const number = numberOf(speaker),
+    label = () => state.timeline.answer.voices[number];
+  return make(
+    "li",
+    {},
     make("span", { className: "swatch" }),
     make("div", { className: "who" }, make("b"), make("span", { className: "hint" })),
     hearButton(speaker, () => request("GET", heldPath("/excerpt"), { query: { voice: label() } })),
-    make("button", { className: "name", onclick: () => name(label()) }, "Name"));
+    make("button", { className: "name", onclick: () => name(label()) }, "Name"),
+  );
 }
 
 function fill(element, speaker) {
-  const { answer: { talk_time, turns }, naming } = state.timeline;
+  const {
+    answer: { talk_time, turns },
+    naming,
+  } = state.timeline;
   const total = Object.values(talk_time).reduce((sum, seconds) => sum + seconds);
-  const { enrolled } = turns.find((turn) => turn.speaker === speaker), isSaving = naming.has(speaker);
+  const { enrolled } = turns.find((turn) => turn.speaker === speaker),
+    isSaving = naming.has(speaker);
   setText(colour(element, speaker).querySelector("b"), nameOf(speaker));
-  setText(element.querySelector(".hint"), isSaving ? "saving…" : `${duration(talk_time[speaker])} · ${percent(talk_time[speaker] / total)}`);
+  setText(
+    element.querySelector(".hint"),
+    isSaving ? "saving…" : `${duration(talk_time[speaker])} · ${percent(talk_time[speaker] / total)}`,
+  );
   element.querySelector(".hear").ariaLabel = `Hear ${nameOf(speaker)}`;
   const button = element.querySelector(".name");
   if (button === document.activeElement && isSaving) element.querySelector(".hear").focus();
@@ -53,5 +65,5 @@ function fill(element, speaker) {
 }
 
 watch(["timeline.answer", "timeline.naming"], ({ timeline: { answer } }) => {
-  showList(byId("voices"), answer ? speakersOf(answer) : [], { key: numberOf, build: row, fill });
+  showList(byId("voices"), speakersOf(answer), { key: numberOf, build: row, fill });
 });
