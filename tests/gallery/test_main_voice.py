@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from helpers import RATE, conversation, heard, voice
-from hubbub import AudioError, Gallery
+from hubbub import Gallery
+from hubbub.gallery import SeveralVoicesError
 
 LONG = np.concatenate([voice("norman", clip) for clip in ("enrol", "new1", "new2")])
 
@@ -33,7 +34,7 @@ def stored_seconds(gallery):
 
 def test_a_conversation_is_refused_and_the_error_shows_how_to_choose(gallery):
     talk = heard(conversation("norman", "kristin", "norman", "kristin", "norman")[0])
-    with pytest.raises(AudioError, match=r"another voice has \d+ %.*hubbub timeline.*--force"):
+    with pytest.raises(SeveralVoicesError, match=r"another voice has \d+ %.*hubbub timeline.*--force"):
         gallery.enroll("norman", talk)
     assert len(gallery.speakers()) == 3
     gallery.enroll("norman", talk, force=True)
@@ -43,7 +44,7 @@ def test_a_conversation_is_refused_and_the_error_shows_how_to_choose(gallery):
 
 
 def test_a_call_is_enrolled_by_its_side(gallery):
-    with pytest.raises(AudioError, match="--channel N"):
+    with pytest.raises(SeveralVoicesError, match="--channel N"):
         gallery.enroll("kristin", call())
     gallery.enroll("kristin", call(), channel=2)
     gallery.enroll("norman", call(), force=True)

@@ -40,7 +40,7 @@ def prepare(requests: Sequence[Request], preparer: Preparer) -> list[PreparedEnr
         try:
             return preparer(audio, word, spool)
         except AudioError as error:
-            return AudioError(error.cause, error.remedy)  # without its traceback, which holds the audio
+            return type(error)(error.cause, error.remedy)  # without its traceback, which holds the audio
 
     enrolments = [PreparedEnrolment(name) for name, _ in requests]
     jobs = [(own, *item) for own, (_, items) in zip(enrolments, requests, strict=True) for item in items]

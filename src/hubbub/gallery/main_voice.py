@@ -8,6 +8,7 @@ import numpy as np
 from hubbub.audio import Audio, Excerpts, Recording
 from hubbub.base.units import FRAME_RATE, Seconds, Span
 from hubbub.errors import AudioError
+from hubbub.gallery.errors import SeveralVoicesError
 from hubbub.recognition.analysis import Analysis
 from hubbub.speech.mask import analyse_stream
 from hubbub.voices.diarisation import total_seconds
@@ -26,7 +27,7 @@ class Part(NamedTuple):
 def main_voice(audio: Audio, seconds: Seconds, analysis: Analysis, force: bool) -> Part | None:
     """None if the whole recording may be kept. Where no voice clearly leads, `force` takes the one heard most."""
     if analysis.rival and not force:
-        raise AudioError(f"{audio.label}: {analysis.rival}", _how_to_choose(analysis))
+        raise SeveralVoicesError(f"{audio.label}: {analysis.rival}", _how_to_choose(analysis))
     if analysis.kept is None:
         return _without_music(audio, seconds, analysis)
     if total_seconds(analysis.kept) < LEAST_ALONE:

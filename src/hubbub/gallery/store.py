@@ -12,7 +12,6 @@ from hubbub.base import names
 from hubbub.base.units import Array, Seconds
 from hubbub.errors import InputError, NotEnrolledError
 from hubbub.gallery.database import Database
-from hubbub.gallery.errors import ReadOnlyError as ReadOnlyError
 from hubbub.gallery.flac import Chunk
 
 
