@@ -47,6 +47,22 @@ def conversation(*names):
     return np.concatenate(clips), list(zip([0, *ends[:-1]], ends, names, strict=True))
 
 
+def over(first, second, start):
+    """The second clip laid over the first, from `start` seconds."""
+    second = np.pad(second, (round(start * RATE), 0))
+    length = max(len(first), len(second))
+    return np.pad(first, (0, length - len(first))) + np.pad(second, (0, length - len(second)))
+
+
+def tune(seconds, seed=0):
+    """A reed instrument that slides between notes with vibrato, in the range of a voice."""
+    random, time = np.random.default_rng(seed), np.arange(round(seconds * RATE)) / RATE
+    notes = 160 * 2 ** (random.choice([0, 2, 4, 5, 7, 9], round(4 * seconds) + 1) / 12)
+    hertz = np.convolve(notes[(4 * time).astype(int)], np.ones(400) / 400, "same") * (1 + 0.01 * np.sin(35 * time))
+    phase, swell = 2 * np.pi * np.cumsum(hertz) / RATE, np.sin(4 * np.pi * time) ** 2
+    return (0.08 * swell * sum(np.sin(n * phase) / n for n in range(1, 16))).astype(np.float32)
+
+
 def write(path, samples, rate=RATE, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, samples, rate, **options)

@@ -31,6 +31,10 @@ def test_the_examples_run(page, corpus, tmp_path):
     write(
         tmp_path / "room.wav", np.exp(-np.arange(RATE // 4) / 200) * np.random.default_rng(0).normal(0, 0.2, RATE // 4)
     )
+    write(tmp_path / "episodes/1.flac", conversation("cori", "john", "cori", "john")[0])
+    write(tmp_path / "episodes/2.flac", conversation("cori", "norman", "john", "norman")[0])
+    for name in ("meeting", "episodes/1", "episodes/2"):
+        (tmp_path / f"{name}.srt").write_text("1\n00:00:00,000 --> 00:00:08,000\nIs the oven on? I turned it off.\n")
     (tmp_path / "voices.csv").write_text("speaker,file\nBen,ben.wav\n")
     (tmp_path / "noises").mkdir()
     shutil.copy(demo.NOISES["crowd"], tmp_path / "noises")

@@ -13,11 +13,12 @@ from helpers import (
     heard,
     json_lines,
     needs_posix,
+    over,
     run,
     voice,
     wav_bytes,
 )
-from hubbub import AudioError
+from hubbub import AudioError, mix
 from hubbub.audio.microphone import microphone_blocks
 from hubbub.gallery.microphone import record_enough
 
@@ -30,7 +31,7 @@ def in_order(speakers):
     return [speaker for position, speaker in enumerate(speakers) if speakers[position - 1 : position] != [speaker]]
 
 
-def test_live_speakers_are_named_within_2_s_without_flicker(gallery):
+def test_live_speakers_are_named_within_2_s_without_flicker(gallery, segmenter):
     listener = gallery.listen()
     statuses = [status for block in np.array_split(TALK, 333) for status in listener.feed(block)]
     assert in_order(status.speaker for status in statuses) == NAMED
@@ -117,3 +118,46 @@ def test_with_no_microphone_the_error_says_what_to_do(sounddevice):
     sounddevice.devices.clear()
     with pytest.raises(AudioError, match=r"No microphone.*hubbub listen -"):
         next(microphone_blocks())
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [lambda x: x[:, None], lambda x: np.stack([x, x], 1), lambda x: np.rint(x * 32768).astype(np.int16)[:, None]],
+    ids=["a column", "stereo", "int16"],
+)
+def test_a_listener_takes_what_sounddevice_gives(gallery, convert):
+    listener = gallery.listen()
+    statuses = [status for block in np.array_split(convert(voice("john")), 40) for status in listener.feed(block)]
+    assert statuses == gallery.listen().feed(voice("john"))
+
+
+def test_a_name_once_earned_is_kept_through_noise(gallery, segmenter):
+    noisy = mix(heard(voice("john", "new2")), "pink", 10).samples
+    statuses = gallery.listen().feed(np.concatenate([voice("john", "enrol"), noisy, voice("john")]))
+    assert in_order(status.speaker for status in statuses) == ["john"]
+
+
+def test_an_erased_speaker_loses_their_name_at_once(gallery):
+    listener = gallery.listen()
+    assert listener.feed(voice("john"))[-1].speaker == "john"
+    gallery.remove("john")
+    assert "john" not in {status.speaker for status in listener.feed(voice("john", "new2"))[2:]}
+
+
+def test_an_old_unknown_voice_is_forgotten_and_its_number_is_not_used_again(gallery, monkeypatch):
+    def labels():
+        samples = np.concatenate([voice("norman", "enrol"), voice("cori", "enrol"), voice("norman")])
+        return in_order(status.speaker for status in gallery.listen().feed(samples))
+
+    assert labels() == ["unknown 1", "cori", "unknown 1"]
+    monkeypatch.setattr("hubbub.timeline.live.FORGET_SECONDS", 5)
+    assert labels() == ["unknown 1", "cori", "unknown 2"]
+
+
+@pytest.mark.hub
+def test_overlap_has_both_talkers(gallery):
+    listener = gallery.listen()
+    statuses = listener.feed(np.concatenate([voice("cori"), over(voice("john", "enrol"), voice("cori", "enrol"), 10)]))
+    turns = [turn for status in statuses for turn in status.turns] + listener.finish()
+    john, cori = ([turn for turn in turns if turn.speaker == name] for name in ("john", "cori"))
+    assert sum(max(0, min(a.end, b.end) - max(a.start, b.start)) for a in john for b in cori) > 1.5

@@ -48,7 +48,7 @@ def separate(
     """`diarise` without describing the voices, which saves a second pass over the audio."""
     separator, sides = separator_for(engine), find_sides(audio)
     sides = sides if 1 < len(sides) <= speakers.most else {0: audio}
-    total = (audio._seconds_by_header() or 0) if on_progress and isinstance(audio, Recording) else 0
+    total = audio.expected_seconds() if on_progress and isinstance(audio, Recording) else 0
     segmenter, chunks, levels, frames_done = best_segmenter(), [], [], 0
     for channel, side in sides.items():
         peaks = [np.zeros(0)]
@@ -57,7 +57,8 @@ def separate(
             peaks.append(_peaks(frames))
             frames_done += len(frames)
             if on_progress:
-                on_progress(round(frames_done / FRAME_RATE / len(sides)), round(total))
+                done = round(frames_done / FRAME_RATE / len(sides))
+                on_progress(done, total and max(done, round(total)))
         levels.append(np.concatenate(peaks))
     voices = find_voices(chunks, VoiceModels.of(separator.family), speakers)
     return Diarisation(frames_done // len(sides) / FRAME_RATE, voices, np.max(levels, 0))
