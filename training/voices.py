@@ -27,6 +27,7 @@ from hubbub.voices.segments import Chunk
 from hubbub.voices.steps import per_step
 
 WIDTH = 32
+COUNTS = 3  # the network tells whether at least 1, 2 and 3 people speak
 CROP = 400  # steps
 
 
@@ -53,25 +54,26 @@ class Grouping(nn.Module):
 
 
 class Activity(nn.Module):
-    """[voices, features, steps] to log odds. Each layer sees the strongest of the voices beside its own."""
+    """[voices, features, steps] to the log odds of each voice, and of each count. Each layer sees all the voices."""
 
     def __init__(self, features: int) -> None:
         super().__init__()
         self.stem = nn.Conv1d(features, WIDTH, 1)
         self.own = nn.ModuleList(nn.Conv1d(WIDTH, WIDTH, 3, padding=d, dilation=d) for d in (1, 3, 9, 27, 1))
         self.others = nn.ModuleList(nn.Conv1d(WIDTH, WIDTH, 1, bias=False) for _ in self.own)
-        self.head = nn.Conv1d(WIDTH, 1, 1)
+        self.head, self.count_head = nn.Conv1d(WIDTH, 1, 1), nn.Conv1d(WIDTH, COUNTS, 1)
 
-    def forward(self, x: Tensor, voices: int = 0) -> Tensor:
+    def forward(self, x: Tensor, voices: int = 0) -> tuple[Tensor, Tensor]:
         """In training, the batch is of several scenes with so many `voices` each."""
+
+        def strongest(x: Tensor) -> Tensor:
+            return x.unflatten(0, (-1, voices)).amax(1) if voices else x.amax(0, keepdim=True)
+
         x = torch.relu(self.stem(x))
         for own, others in zip(self.own, self.others, strict=True):
-            if voices:
-                rest = others(x.unflatten(0, (-1, voices)).amax(1)).repeat_interleave(voices, 0)
-            else:
-                rest = others(x.amax(0, keepdim=True))
-            x = x + torch.relu(own(x) + rest)
-        return self.head(x)[:, 0]
+            rest = others(strongest(x))
+            x = x + torch.relu(own(x) + (rest.repeat_interleave(voices, 0) if voices else rest))
+        return self.head(x)[:, 0], self.count_head(strongest(x))
 
 
 def examples_of(scene: Scene, separators: Sequence[Engine]) -> list[list[Example]]:
@@ -147,19 +149,23 @@ def fit_activity(examples: Sequence[Example], same_voice: SameVoice, steps: int)
         target = np.zeros((len(voices), 1, len(truth)), np.float32)
         rows, speakers = linear_sum_assignment(features[:, 0] @ truth, maximize=True)
         target[rows, 0] = truth.T[speakers]
-        rows = torch.from_numpy(np.concatenate([features, target, np.ones_like(target)], 1)).half()
+        talkers = np.broadcast_to(truth.sum(1), target.shape)
+        rows = torch.from_numpy(np.concatenate([features, target, talkers, np.ones_like(target)], 1)).half()
         rows = nn.functional.pad(rows, (0, max(0, CROP - len(truth))))
         crops.setdefault(len(voices), []).extend([rows] * round(rows.shape[2] / CROP))
     network, random = Activity(features.shape[1]), np.random.default_rng(0)
-    counts = np.array([len(own) for own in crops.values()])
+    sizes = np.array([len(own) for own in crops.values()])
 
     def loss() -> Tensor:
-        count = int(random.choice(list(crops), p=counts / counts.sum()))
+        count = int(random.choice(list(crops), p=sizes / sizes.sum()))
         scenes = [crops[count][n] for n in random.integers(len(crops[count]), size=6)]
         batch = torch.cat(
             [rows[..., random.integers(rows.shape[2] - CROP + 1) :][..., :CROP] for rows in scenes]
         ).float()
-        return count * binary_cross_entropy_with_logits(network(batch[:, :-2], count), batch[:, -2], batch[:, -1])
+        (odds, counts), (target, talkers, weight) = network(batch[:, :-3], count), batch[:, -3:].unbind(1)
+        reached = (talkers[::count, None] - torch.arange(COUNTS)[:, None]).clamp(0, 1)
+        count_loss = binary_cross_entropy_with_logits(counts, reached, weight[::count, None])
+        return count * binary_cross_entropy_with_logits(odds, target, weight) + COUNTS * count_loss
 
     optimise(network, loss, steps, 0.05)
     return network

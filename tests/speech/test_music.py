@@ -5,7 +5,8 @@ import pytest
 from scipy.signal import chirp
 
 from helpers import RATE, SHARED, conversation, heard, needs_shared, tune, voice
-from hubbub import AudioError, Gallery, mix
+from hubbub import AudioError, Gallery, Recording, mix
+from hubbub.corpus import audio_files
 from hubbub.features import kaldi
 from hubbub.speech.mask import run_mask
 from hubbub.speech.pieces import find_speech
@@ -60,3 +61,9 @@ def test_an_intro_is_not_enrolled(segmenter):
         assert enrolment.speech_seconds < len(voice("john", "enrol")) / RATE
         assert not gallery.verify("john", heard(tune(10)))
         assert gallery.verify("john", heard(voice("john")))
+
+
+@needs_shared
+def test_single_words_are_not_taken_for_tones():
+    words = audio_files(SHARED / "speech/digits")[::10]
+    assert np.mean([bool(find_speech(Recording(word).blocks()).pieces) for word in words]) > 0.99

@@ -16,6 +16,8 @@ WINDOW_FRAMES = 400  # the mask was trained on 1 to 4 s, each window less its ow
 OVERLAP = kaldi.LENGTH - kaldi.HOP
 MARGIN_FRAMES = 20
 GATE_STEP = 4  # frames for each decision of the music gate
+POSSIBLE_ODDS = -1
+SURE_ODDS = ((60, 200), (-5, 3))  # by the window's length in frames: a lone word gives the gate little to go on
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +85,15 @@ def run_mask(power: Array) -> tuple[Array, Array, Array]:
 
 
 def _is_voice(features: Array) -> Array:
-    """For each frame, whether what sounds like speech there is no instrument or signal tone."""
-    return np.repeat(_network("music_gate").run(None, {"x": features[None]})[0][0] > 0, GATE_STEP)
+    """For each frame, whether what sounds like speech there is no instrument or signal tone.
+
+    Music often leaves the gate in doubt, but within a phrase of speech it is nearly always sure at some point.
+    """
+    odds = _network("music_gate").run(None, {"x": features[None]})[0][0]
+    sure = np.interp(GATE_STEP * len(odds), *SURE_ODDS)
+    is_possible = odds > min(POSSIBLE_ODDS, sure)
+    stretch = np.cumsum(~is_possible)
+    return np.repeat(is_possible & (np.bincount(stretch, odds > sure) > 0)[stretch], GATE_STEP)
 
 
 def windows(blocks: Iterable[Array]) -> Iterator[Array]:

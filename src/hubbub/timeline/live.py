@@ -19,7 +19,7 @@ from hubbub.timeline.live_voice import LiveVoice
 from hubbub.timeline.turns import Turn
 from hubbub.voices.live import Tracker, Update
 from hubbub.voices.steps import STEP, STEP_RATE, frames_of, runs
-from hubbub.voices.turns import SHORTEST_TURN, alone_odds
+from hubbub.voices.turns import SHORTEST_TURN
 
 STATUS_SAMPLES = RATE // 4
 STATUSES_PER_UPDATE = 2
@@ -64,6 +64,7 @@ class Listener:
         self._snr_db: Decibels | None = None
 
     def feed(self, samples: Array) -> list[Status]:
+        self._follow_gallery()
         if np.size(samples):
             self._waiting = np.concatenate([self._waiting, Recording(np.asarray(samples), RATE).read()])
         whole, self._waiting = np.split(self._waiting, [len(self._waiting) // STATUS_SAMPLES * STATUS_SAMPLES])
@@ -71,6 +72,7 @@ class Listener:
 
     def finish(self) -> list[Turn]:
         """The turns that have not been reported yet."""
+        self._follow_gallery()
         self._unjudged, self._waiting = np.concatenate([self._unjudged, self._waiting]), self._waiting[:0]
         self._judge()
         return self._settle(lag=0)
@@ -89,7 +91,6 @@ class Listener:
         if not (steps := len(self._unjudged) // (STEP * kaldi.HOP)):
             return
         samples, self._unjudged = np.split(self._unjudged, [steps * STEP * kaldi.HOP])
-        self._follow_gallery()
         self._update = update = self._tracker.update(samples)
         quality = Quality.of(update.frames[-3 * FRAME_RATE :])
         self._snr_db = None if quality.snr_db is None else round(quality.snr_db, 1)
@@ -101,12 +102,12 @@ class Listener:
         self._forget(update)
 
     def _weigh(self, voice: LiveVoice, update: Update, row: int, new_steps: int) -> None:
-        engine, active = self._recogniser.engine, np.flatnonzero(update.odds[row] > 0)
-        alone = np.flatnonzero(alone_odds(update.odds, row) > 0)
+        engine, active = self._recogniser.engine, np.flatnonzero(update.activity.turns[row] > 0)
+        alone = np.flatnonzero(update.activity.alone[row] > 0)
         alone = alone if 2 * len(alone) >= len(active) else active
         if len(active):
             voice.last_heard = (update.first + int(active[-1]) + 1) / STEP_RATE
-        if (update.odds[row, -new_steps - LAG :] > 0).any():
+        if (update.activity.turns[row, -new_steps - LAG :] > 0).any():
             voice.evidence = voice.past.with_frames(update.frames[frames_of(alone)], engine)
             voice.name(self._recogniser, self._false_accept)
         voice.past = voice.past.with_frames(update.frames[frames_of(alone[alone < update.expiring])], engine)
@@ -133,7 +134,7 @@ class Listener:
         before, self._recogniser = self._recogniser, self._current_recogniser()
         if self._recogniser.engine is not before.engine:
             self._tracker.start_afresh(separator_for(self._recogniser.engine))
-            self._voices.clear()
+            self._voices, self._update = {}, None
         elif self._recogniser is not before:
             for voice in self._voices.values():
                 voice.name(self._recogniser, self._false_accept)
@@ -142,8 +143,8 @@ class Listener:
         """Fix who spoke until `lag` steps ago, and report what can be."""
         if (update := self._update) is None:
             return []
-        first, self._settled = self._settled, max(self._settled, update.end - lag)
-        for number, odds in zip(update.voices, update.odds, strict=True):
+        first, self._settled = max(self._settled, update.first), max(self._settled, update.end - lag)
+        for number, odds in zip(update.voices, update.activity.turns, strict=True):
             for start, end in runs(odds[first - update.first : self._settled - update.first] > 0):
                 self._voices[number].add_span((first + start) / STEP_RATE, (first + end) / STEP_RATE)
         turns = [turn for voice in self._voices.values() for turn in self._report(voice, is_last=not lag)]
@@ -174,6 +175,6 @@ class Listener:
         """Of those heard last, the one who has said most in the last second."""
         if (update := self._update) is None or not update.voices:
             return None
-        recent = update.odds[:, -round(LONGEST_PAUSE * STEP_RATE) :] > 0
+        recent = update.activity.turns[:, -round(LONGEST_PAUSE * STEP_RATE) :] > 0
         weights = recent @ np.arange(1, recent.shape[1] + 1)
         return self._voices[update.voices[weights.argmax()]].label if weights.any() else None

@@ -13,6 +13,7 @@ from hubbub.engines.neural.backend import unit
 from hubbub.voices.grouping import CLARITY, LEVEL, LONG_SECONDS, NO_VOICE, SEGMENTED, SEGMENTS, Clusters
 from hubbub.voices.segments import NO_SEGMENT, Chunk
 from hubbub.voices.steps import STEP_RATE, smoothed
+from hubbub.voices.turns import Activity
 
 MEMBER = 0  # the feature that tells whether a step's segment was grouped with the voice
 
@@ -57,12 +58,12 @@ def chunk_features(chunk: Chunk, voices: Clusters, is_member: Array, loudest_db:
     return np.stack([np.broadcast_to(values, member.shape) for values in features], 1, dtype=np.float32)
 
 
-def with_every_voice(odds: Array, features: Array) -> Array:
+def with_every_voice(activity: Activity, features: Array) -> Activity:
     """For a user who knows how many people speak: a voice that the network would drop keeps its own segments."""
     is_member = features[:, MEMBER] > 0
-    dropped = (is_member & (odds > 0)).sum(1) < is_member.sum(1) / 2
+    dropped = (is_member & (activity.turns > 0)).sum(1) < is_member.sum(1) / 2
     kept = is_member & dropped[:, None]
-    return np.where(kept, 1, np.where(kept.any(0), -1, odds))
+    return Activity(*(np.where(kept, 1, np.where(kept.any(0), -1, odds)) for odds in activity))
 
 
 def _cosines(chunk: Chunk, voices: Clusters, is_member: Array) -> Array:

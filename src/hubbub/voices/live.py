@@ -20,6 +20,7 @@ from hubbub.voices.models import VoiceModels
 from hubbub.voices.segmenters import best_segmenter
 from hubbub.voices.segments import Chunk
 from hubbub.voices.steps import STEP, STEP_RATE
+from hubbub.voices.turns import Activity
 
 # Lengths are in steps.
 LEAST_CONTEXT, MOST_CONTEXT = 4 * STEP_RATE, 8 * STEP_RATE
@@ -34,13 +35,13 @@ class Update:
     first: int  # the step at which the frames begin
     frames: Frames
     voices: list[int]
-    odds: Array  # [voices, steps]: that each is active
+    activity: Activity
     expiring: int  # so many steps at the start are in no later update
     merged: dict[int, int]  # voices that have turned out to be others
 
     @property
     def end(self) -> int:
-        return self.first + self.odds.shape[1]
+        return self.first + self.activity.turns.shape[1]
 
 
 class Tracker:
@@ -65,14 +66,14 @@ class Tracker:
         clusters = parts.joined(self._models.same_voice, SAME_ODDS, ANY_NUMBER)
         is_heard = np.array([max(members) >= 0 for members in clusters.members], bool)
         clusters = clusters[np.flatnonzero(is_heard & (clusters.seconds >= LEAST_SECONDS))]
-        odds = self._activity(chunk, clusters)
-        voices = self._numbered(clusters, odds)
+        activity = self._activity(chunk, clusters)
+        voices = self._numbered(clusters, activity.turns)
         steps = len(chunk.segment)
         expiring = steps - LEAST_CONTEXT if steps >= MOST_CONTEXT else 0
         merged = (
             self._remember(parts, dict(zip(voices, clusters.members, strict=True)), chunk, expiring) if expiring else {}
         )
-        self._last = Update(self._first, frames, voices, odds, expiring, merged)
+        self._last = Update(self._first, frames, voices, activity, expiring, merged)
         self._frames, self._first = frames[STEP * expiring :], self._first + expiring
         return self._last
 
@@ -85,11 +86,11 @@ class Tracker:
         newest = analyse(self._samples)[-STEP * REVISED :]
         return Frames.join([self._frames[: len(self._frames) + len(samples) // kaldi.HOP - len(newest)], newest])
 
-    def _activity(self, chunk: Chunk, clusters: Clusters) -> Array:
+    def _activity(self, chunk: Chunk, clusters: Clusters) -> Activity:
         if not clusters:
-            return np.zeros((0, len(chunk.segment)))
+            return Activity(*np.zeros((2, 0, len(chunk.segment))))
         is_member = np.array([np.isin(np.arange(len(chunk.overlapped)), members) for members in clusters.members])
-        return self._models.is_active(chunk_features(chunk, clusters, is_member, clusters.mean(LEVEL).max()))
+        return self._models.activity_of(chunk_features(chunk, clusters, is_member, clusters.mean(LEVEL).max()))
 
     def _numbered(self, clusters: Clusters, odds: Array) -> list[int]:
         """A cluster is the oldest earlier voice in it; or else whoever had most of its time in the last update."""
@@ -104,7 +105,7 @@ class Tracker:
         last = self._last
         if last is None or not last.voices:
             return None
-        before = last.odds[:, last.expiring :] > 0
+        before = last.activity.turns[:, last.expiring :] > 0
         shared = (before & active[: before.shape[1]]).sum(1) * [voice not in taken for voice in last.voices]
         return last.voices[shared.argmax()] if shared.max() else None
 

@@ -6,6 +6,7 @@ from functools import cache
 from hubbub.base.folders import DATA
 from hubbub.base.networks import Network, open_network
 from hubbub.base.units import Array
+from hubbub.voices.turns import Activity
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class VoiceModels:
         """Log odds, [pairs], from `Clusters.pair_features`."""
         return self.grouping.run(None, {"x": features})[0]
 
-    def is_active(self, features: Array) -> Array:
-        """Log odds, [voices, steps], from `activity.chunk_features`."""
-        return self.activity.run(None, {"x": features})[0]
+    def activity_of(self, features: Array) -> Activity:
+        """From `activity.chunk_features`."""
+        odds, counts = self.activity.run(None, {"x": features})
+        return Activity.of(odds, counts[0])

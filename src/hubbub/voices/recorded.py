@@ -24,7 +24,7 @@ from hubbub.voices.models import VoiceModels
 from hubbub.voices.segmenters import best_segmenter
 from hubbub.voices.segments import Chunk
 from hubbub.voices.steps import STEP
-from hubbub.voices.turns import alone_odds, leading_spans, spans_above, tidied
+from hubbub.voices.turns import leading_spans, spans_above, tidied
 
 CHUNK_FRAMES = 120 * FRAME_RATE
 LEAST_CHUNK_FRAMES = 15 * FRAME_RATE
@@ -87,12 +87,13 @@ def _activity(
     alone: list[list[Span]] = [[] for _ in clusters.members]
     positions: Counter[int] = Counter()
     for chunk, (rows, features) in zip(chunks, activity_features(chunks, clusters), strict=True):
-        odds = models.is_active(features) if len(rows) else features
-        if len(rows) and 1 < len(clusters) <= speakers.least:
-            odds = with_every_voice(odds, features)
-        for position, row in enumerate(rows):
-            turns[row] += spans_above(odds[position], positions[chunk.channel])
-            alone[row] += spans_above(alone_odds(odds, position), positions[chunk.channel])
+        if len(rows):
+            activity = models.activity_of(features)
+            if 1 < len(clusters) <= speakers.least:
+                activity = with_every_voice(activity, features)
+            for row, own, own_alone in zip(rows, *activity, strict=True):
+                turns[row] += spans_above(own, positions[chunk.channel])
+                alone[row] += spans_above(own_alone, positions[chunk.channel])
         positions[chunk.channel] += len(chunk.segment)
     return list(map(tidied, turns)), list(map(tidied, alone))
 
