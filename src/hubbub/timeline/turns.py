@@ -4,7 +4,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from hubbub.base.units import Seconds
-from hubbub.timeline.excerpts import excerpt as excerpt
 
 
 @dataclass(frozen=True)
