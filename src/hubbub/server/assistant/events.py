@@ -2,7 +2,6 @@
 
 import asyncio
 
-import numpy as np
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.error import Error
 from wyoming.event import Event, async_read_event
@@ -12,6 +11,7 @@ from hubbub.audio.raw import decode_pcm
 from hubbub.base import limits
 from hubbub.base.units import RATE, Array
 from hubbub.errors import AudioError, InputError
+from hubbub.server.wav import to_pcm16
 
 CHUNK_BYTES = 2048
 FORMAT_FIELDS = ("rate", "width", "channels")
@@ -49,7 +49,7 @@ def error_event(text: str) -> Event:
 
 def audio_events(samples: Array) -> list[Event]:
     """A whole utterance, from its start to its stop."""
-    pcm = np.rint(samples * 32768).clip(-32768, 32767).astype("<i2").tobytes()
+    pcm = to_pcm16(samples)
     parts = [pcm[first : first + CHUNK_BYTES] for first in range(0, len(pcm), CHUNK_BYTES)]
     chunks = [AudioChunk(RATE, 2, 1, part).event() for part in parts]
     return [AudioStart(RATE, 2, 1).event(), *chunks, AudioStop().event()]
