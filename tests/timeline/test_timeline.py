@@ -25,7 +25,7 @@ NAMED = ["john", "cori", "unknown 1", "john", "unknown 1", "cori"]
 
 @pytest.mark.parametrize("snr", [60, 10])
 def test_turns_get_names_and_the_recordings_own_times(gallery, snr):
-    turns = gallery.timeline(mix(heard(np.pad(TALK, (5 * RATE, 0))), "pink", snr).recording).turns
+    turns = gallery.timeline(mix(heard(np.pad(TALK, (5 * RATE, 0))), "pink", snr).recording).exclusive_turns
     assert [turn.speaker for turn in turns] == NAMED
     np.testing.assert_allclose(
         [(turn.start - 5, turn.end - 5) for turn in turns], [turn[:2] for turn in TRUTH], atol=0.5
@@ -34,7 +34,7 @@ def test_turns_get_names_and_the_recordings_own_times(gallery, snr):
 
 def test_unknown_voices_stay_apart_over_many_minutes():
     with Gallery(None, engine="builtin") as empty:
-        turns = empty.timeline(heard(np.tile(TALK, 9))).turns
+        turns = empty.timeline(heard(np.tile(TALK, 9))).exclusive_turns
     assert [turn.speaker for turn in turns] == [f"unknown {number}" for number in (1, 2, 3, 1, 3, 2)] * 9
 
 

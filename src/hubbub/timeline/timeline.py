@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -27,8 +27,11 @@ from hubbub.voices import Diarisation, SpeakerCount, Voice, diarise
 if TYPE_CHECKING:
     from hubbub.timeline.transcripts import Transcript
 
+Row = TypeVar("Row", bound=Turn)
+
 NOBODY = Label("unknown", False)
 """Of words in a transcript that lie far from all speech."""
+LONGEST_PAUSE = 1.1  # seconds
 NEAR = 1.0  # seconds from a turn, within which a time still points at it
 MOST_LISTED = 20
 
@@ -83,12 +86,16 @@ class Timeline:
     @cached_property
     def turns(self) -> list[Turn]:
         """In the order of their starts. Those of people who speak at once overlap."""
-        return self._turns(lambda voice: voice.turns)
+        return self._chosen(self._turns(lambda voice: voice.turns))
 
     @cached_property
     def exclusive_turns(self) -> list[Turn]:
-        """The same with one speaker at a time, as subtitles need."""
-        return self._turns(lambda voice: voice.leading)
+        """One speaker at a time, as subtitles need. A short pause in one person's talk does not end their turn."""
+        turns: list[Turn] = []
+        for turn in self._turns(lambda voice: voice.leading):
+            goes_on = turns and turns[-1].speaker == turn.speaker and turn.start - turns[-1].end <= LONGEST_PAUSE
+            turns.append(replace(turns.pop(), end=turn.end) if goes_on else turn)
+        return self._chosen(turns)
 
     @cached_property
     def passages(self) -> list[Passage]:
@@ -97,16 +104,14 @@ class Timeline:
             return []
         from hubbub.timeline.attribution import attribute
 
-        groups = _by_speaker(self.labels, range(len(self.labels)))
+        groups = _by_speaker(self.labels)
         labels = [*(self.labels[group[0]] for group in groups), NOBODY]
         turns = [self._spans(group, lambda voice: voice.turns) for group in groups]
         leading = [self._spans(group, lambda voice: voice.leading) for group in groups]
-        wanted = {self.labels[voice].speaker for voice in self._shown}
-        return [
+        return self._chosen(
             Passage(**labels[speaker].turn(part.start, part.end).to_dict(), text=part.text)
             for speaker, part in attribute(self.transcript.segments, turns, leading)
-            if self.shown is None or labels[speaker].speaker in wanted
-        ]
+        )
 
     def with_transcript(self, transcript: "Transcript | str | os.PathLike[str]") -> "Timeline":
         """The same timeline with `passages`, from a transcript or the path of one."""
@@ -169,9 +174,9 @@ class Timeline:
     def to_srt(self) -> str:
         return self.export("srt")
 
-    @property
-    def _shown(self) -> Iterable[int]:
-        return range(len(self.labels)) if self.shown is None else sorted(self.shown)
+    def _chosen(self, turns: Iterable[Row]) -> list[Row]:
+        speakers = {self.labels[voice].speaker for voice in self.shown or ()}
+        return [turn for turn in turns if self.shown is None or turn.speaker in speakers]
 
     def _spans(self, voices: Iterable[int], spans_of: Callable[[Voice], list[Span]]) -> list[Span]:
         return union(span for voice in voices for span in spans_of(self.diarised.voices[voice]))
@@ -179,13 +184,13 @@ class Timeline:
     def _turns(self, spans_of: Callable[[Voice], list[Span]]) -> list[Turn]:
         turns = [
             self.labels[group[0]].turn(round(float(start), 3), round(float(end), 3))
-            for group in _by_speaker(self.labels, self._shown)
+            for group in _by_speaker(self.labels)
             for start, end in self._spans(group, spans_of)
         ]
         return sorted(turns, key=lambda turn: (turn.start, turn.end))
 
     def _speaker_at(self, time: Seconds) -> str:
-        turns = replace(self, shown=None).turns
+        turns = self._turns(lambda voice: voice.turns)
         speaking = {turn.speaker for turn in turns if turn.start <= time < turn.end}
         speaking = speaking or {turn.speaker for turn in turns if turn.start - NEAR <= time <= turn.end + NEAR}
         if len(speaking) != 1:
@@ -214,10 +219,10 @@ def find_speaker(labels: Sequence[Label], text: str, where: str) -> str:
     raise InputError(f"No voice in {where} is called {text!r}", f"The voices are: {listed or 'none'}")
 
 
-def _by_speaker(labels: Sequence[Label], voices: Iterable[int]) -> list[list[int]]:
+def _by_speaker(labels: Sequence[Label]) -> list[list[int]]:
     groups: dict[str, list[int]] = {}
-    for voice in voices:
-        groups.setdefault(labels[voice].speaker, []).append(voice)
+    for voice, label in enumerate(labels):
+        groups.setdefault(label.speaker, []).append(voice)
     return list(groups.values())
 
 
