@@ -16,18 +16,20 @@ from itertools import groupby
 import numpy as np
 
 from hubbub.base.units import Array, Span
-from hubbub.timeline.excerpts import covered, union
+from hubbub.timeline.excerpts import covered
 from hubbub.timeline.transcripts import SENTENCE_END, Segment
+from hubbub.voices.diarisation import total_seconds
 
 UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 CLAUSE_END = re.compile(r"[,;:—，、；：،]\s*\Z")
 BETWEEN_SENTENCES, BETWEEN_CLAUSES, WITHIN_CLAUSE = 0.05, 0.5, 0.9  # costs of a change, in words
 UNPUNCTUATED = 0.15  # the cost of every change in a transcript that marks no sentences
-ESTIMATED = 0.4  # the weight of a word whose time is not given
+HALF_WEIGHT = 0.3  # the doubt, in seconds, at which a word counts half
 DOUBT = 0.3  # seconds by which such a time may be off, one second from a known time; it grows with the square root
 LEADING = 0.3  # the part of a word's weight that goes to whoever leads, where several speak
 SECONDS_PER_LETTER, SHORTEST_WORD = 0.08, 0.1
 MOST_MATCHED = 3000  # letters of a segment; past that, a rougher and quicker match is made
+PASSES, PRIOR_SECONDS = 3, 3.0  # each pass learns from the last how fast each person talks
 SNAP = 3  # times the doubt
 SHORTEST_PART = 0.01  # seconds; a subtitle must end after it starts
 NEARBY, NEARBY_WEIGHT, NOBODY_WEIGHT = 2.0, 0.05, 1e-4  # a word in a silence goes to speech within so many seconds
@@ -41,6 +43,11 @@ class _Words:
     starts: Array
     ends: Array
     doubts: Array  # how many seconds each time may be off; 0 where the transcript gives it
+
+    @staticmethod
+    def joined(parts: Sequence["_Words"]) -> "_Words":
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("starts", "ends", "doubts"))
+        return _Words([text for part in parts for text in part.texts], *arrays)
 
     @cached_property
     def plausible(self) -> Array:
@@ -62,17 +69,34 @@ def attribute(
     """
     if not segments:
         return
-    speech = np.reshape(union(span for spans in turns for span in spans), (-1, 2))
-    timed = [_time_words(segment, speech) for segment in segments]
-    everything = _Words(
-        [text for words in timed for text in words.texts],
-        *(np.concatenate([getattr(words, name) for words in timed]) for name in ("starts", "ends", "doubts")),
-    )
-    firsts = np.cumsum([0, *(len(words.texts) for words in timed)])
-    speakers = _best_path(_evidence(everything, turns, leading), _costs(everything.texts, firsts[:-1]))
+    paces = np.ones(len(turns))
+    for _ in range(1 if all(segment.words for segment in segments) else PASSES):
+        speech = _paced(leading, paces)
+        timed = [_time_words(segment, speech) for segment in segments]
+        words, firsts = _Words.joined(timed), np.cumsum([0, *(len(own.texts) for own in timed)])
+        speakers = _best_path(_evidence(words, turns, leading), _costs(words.texts, firsts[:-1]))
+        paces = _paces(words.texts, speakers, leading)
     edges = [np.reshape(spans, (-1, 2)) for spans in (*turns, [])]
-    for segment, words, first in zip(segments, timed, firsts, strict=False):
-        yield from _split(segment, words, speakers[first : first + len(words.texts)], edges)
+    for segment, own, first in zip(segments, timed, firsts, strict=False):
+        yield from _split(segment, own, speakers[first : first + len(own.texts)], edges)
+
+
+def _paced(leading: Sequence[Sequence[Span]], paces: Array) -> Array:
+    """[spans, 3]: the start, end and pace of all speech, in order."""
+    rows = sorted((start, end, pace) for spans, pace in zip(leading, paces, strict=True) for start, end in spans)
+    return np.reshape(rows, (-1, 3))
+
+
+def _paces(texts: Sequence[str], speakers: Sequence[int], leading: Sequence[Sequence[Span]]) -> Array:
+    """How fast each speaker talks, in letters a second. Whoever says little is taken to be near the average."""
+    letters = np.bincount(speakers, _sizes(texts), len(leading) + 1)[:-1]
+    seconds = np.array([total_seconds(spans) for spans in leading])
+    average = (letters.sum() + 1) / (seconds.sum() + 1)
+    return (letters + PRIOR_SECONDS * average) / (seconds + PRIOR_SECONDS)
+
+
+def _sizes(texts: Sequence[str]) -> Array:
+    return np.array([len(text.strip()) + 1 for text in texts])
 
 
 def split_words(text: str) -> list[str]:
@@ -128,12 +152,13 @@ def _common_runs(first: list[str], second: list[str]) -> Sequence[tuple[int, int
 def _share_out(texts: Sequence[str], start: float, end: float, speech: Array) -> tuple[Array, Array]:
     """The speech between two times, divided among words by their lengths. Pauses get none."""
     end = max(start, end)
-    within = speech[np.searchsorted(speech[:, 1], start, "right") : np.searchsorted(speech[:, 0], end)].clip(start, end)
-    spans = within if len(within) and start < end else np.array([[start, end]])
-    lengths = spans[:, 1] - spans[:, 0]
+    within = speech[np.searchsorted(speech[:, 1], start, "right") : np.searchsorted(speech[:, 0], end)]
+    within = within if len(within) and start < end else np.array([[start, end, 1]])
+    spans = within[:, :2].clip(start, end)
+    lengths = (spans[:, 1] - spans[:, 0]) * within[:, 2]
     reached = np.cumsum(lengths)
     spoken = np.stack([reached - lengths, reached], 1).ravel()
-    sizes = np.array([len(text.strip()) + 1 for text in texts])
+    sizes = _sizes(texts)
     shares = np.cumsum([0, *sizes]) / sizes.sum() * reached[-1]
     return np.interp(shares[:-1] + 1e-9, spoken, spans.ravel()), np.interp(shares[1:] - 1e-9, spoken, spans.ravel())
 
@@ -153,7 +178,7 @@ def _evidence(words: _Words, turns: Sequence[Sequence[Span]], leading: Sequence[
         head = (1 - LEADING) * _share(own, *heads) + LEADING * _share(led, *heads)
         tail = tail_weights * _share(own, ends - plausible, ends)
         columns.append(np.maximum(head, tail) + NEARBY_WEIGHT * _share(own, starts - NEARBY, starts + NEARBY))
-    weights = np.where(words.doubts > 0, ESTIMATED, 1)
+    weights = 1 / (1 + words.doubts / HALF_WEIGHT)
     return np.stack([*columns, np.full(len(starts), NOBODY_WEIGHT)], 1) * weights[:, None]
 
 
