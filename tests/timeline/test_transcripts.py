@@ -193,10 +193,16 @@ def whispered():
         return gallery.timeline(heard(conversation(*SPEAKERS)[0]))
 
 
-@pytest.mark.parametrize("file", ["whisper-tiny-segments.json", "whisper-tiny-words.json", None])
-def test_whispers_own_output_gets_the_right_names(whispered, file):
-    text = json.loads((DATA / "whisper-tiny-words.json").read_text())["text"]
-    transcript = Transcript.read(DATA / file) if file else Transcript("one segment", [Segment(0, 39.6, text.strip())])
+def in_threes(transcript):
+    """Segments of about 11 s, each with three speakers in it."""
+    groups = [transcript.segments[first : first + 3] for first in range(0, len(transcript.segments), 3)]
+    return Transcript("", [Segment(g[0].start, g[-1].end, " ".join(part.text for part in g)) for g in groups])
+
+
+@pytest.mark.parametrize(("kind", "change"), [("words", None), ("segments", None), ("segments", in_threes)])
+def test_whispers_own_output_gets_the_right_names(whispered, kind, change):
+    transcript = Transcript.read(DATA / f"whisper-tiny-{kind}.json")
+    transcript = change(transcript) if change else transcript
     groups = groupby(whispered.with_transcript(transcript).passages, lambda passage: passage.speaker)
     spoken = [(speaker, " ".join(passage.text for passage in group).split()) for speaker, group in groups]
     assert [(speaker, len(words)) for speaker, words in spoken] == list(
