@@ -35,11 +35,26 @@ def test_the_transcriber_gets_only_the_enrolled_voice(household, transcriber, we
 
 
 @pytest.mark.parametrize("parts", [(JOHN, STRANGER), (STRANGER, JOHN)], ids=["after", "before"])
-def test_a_few_words_of_a_stranger_are_cut_out(gallery, parts):
+def test_a_few_words_of_a_stranger_are_cut_out(gallery, parts, segmenter):
     result, kept = passed(gallery, np.concatenate(parts))
     assert result.speaker == "john"
     assert seconds_of(STRANGER, kept) < 0.2
     assert seconds_of(JOHN, kept) > 2.4
+
+
+@pytest.mark.hub
+def test_a_stranger_who_only_talks_over_the_command_is_cut_out(gallery):
+    mixed, over = voice("john", "enrol")[: 6 * RATE].copy(), slice(4 * RATE, 4 * RATE + len(STRANGER))
+    mixed[over] += STRANGER
+    result, kept = passed(gallery, mixed)
+    assert result.speaker == "john"
+    assert seconds_of(mixed[over], kept) < 0.2
+    assert seconds_of(mixed[: 3 * RATE], kept) > 2.4
+
+
+@pytest.mark.parametrize("name", ["cori", "john", "ljspeech"])
+def test_a_command_that_is_alone_arrives_whole(gallery, name, segmenter):
+    assert np.array_equal(passed(gallery, voice(name))[1], voice(name))
 
 
 def test_the_result_names_the_enrolled_voice_even_if_a_stranger_says_more(gallery):
@@ -49,7 +64,7 @@ def test_the_result_names_the_enrolled_voice_even_if_a_stranger_says_more(galler
 
 @needs_shared
 @pytest.mark.parametrize("engine", ["builtin", str(CAMPPLUS)], ids=["builtin", "campplus"])
-def test_a_real_stranger_after_three_seconds_is_cut_out(engine):
+def test_a_real_stranger_after_three_seconds_is_cut_out(engine, segmenter):
     samples = Recording(SHARED / "faults/then-a-stranger.flac").read()
     with Gallery(None, engine=engine) as gallery:
         gallery.enroll("A", *SHARED.glob("speech/librispeech/1462/170145/*.flac"))

@@ -46,7 +46,7 @@ class Assistant:
             return result, None
         samples = recording.read()
         rate = self.false_accept or self.gallery.false_accept
-        kept = without_strangers(samples, self.gallery.recogniser(), rate)
+        kept = without_strangers(samples, result.speaker, self.gallery.recogniser(), rate)
         if 0 < len(kept) < len(samples):
             result = self.identify(Recording(kept, RATE, name=recording.label))
         return result, kept if result and len(kept) else None
