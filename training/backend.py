@@ -1,77 +1,62 @@
 """Fitting an engine's backend: a projection (within-class covariance normalisation) and a cohort."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-from sklearn.cluster import KMeans
+from settings import DEVICE, PLAIN, ROOM, SITE, TELEPHONE
 
-from hubbub.audio import Recording
-from hubbub.audio.mixing import Noise, SnrRule, mix_samples
-from hubbub.base.parallel import in_parallel
-from hubbub.base.units import RATE, Array
-from hubbub.engines import Engine
+from hubbub.base.units import Array
 from hubbub.engines.neural.backend import Backend, unit
 from hubbub.engines.utterance import Utterance
-from hubbub.lab.calibration.simulation import Simulation
-from hubbub.speech.pieces import find_speech
+from hubbub.lab.calibration.galleries import Population
+from hubbub.lab.calibration.simulation import SimulatedProbe, SimulatedSpeaker
+from hubbub.recognition.voiceprints import Voiceprint
 
-CLIP = 3 * RATE
-KINDS_OF_VOICE = 128
 # How far to play down each kind of direction, beside a weight of 1 for all directions alike.
 WEIGHTS = {
-    "campplus": {"readers": 0.2, "actors": 0.15, "mean": 0.02},
-    "builtin": {"readers": 0.2, "actors": 0.1, "mean": 0},
+    "campplus": {"session": 0.12, "mood": 0.12, ROOM: 0.1, SITE: 0.1, TELEPHONE: 0.1, "clip": 0.3, "mean": 0.02},
+    "builtin": {
+        **{"session": 0.25, "mood": 0.18, ROOM: 0.3, SITE: 0.3, TELEPHONE: 0.05},
+        **{"clip": 1, "mean": 0.05, "cohort": 0.2},
+    },
 }
+LEAST_CLIPS = 3  # to average, as single clips mostly show their words
 
 
-def hear_cohort(engine: Engine, data: Path) -> Array:
-    """Embeddings of clips from the training corpora at about 0 dB. CREMA-D's actors are kept for training and tests."""
-    paths = [path for path in sorted(data.glob("speech/*")) if not path.name.startswith("crema")]
-    voices = [Recording(path, end=40).read() for path in paths]
-    noises = [Noise.load(source) for source in (*sorted(data.glob("noise/*")), *["white", "pink"] * 4)]
-    for talkers in (1, 1, 1, 1, 1, 4, 4, 4, 8, 8, 8, 20, 20, 20):
-        crowd = voices[len(noises) :: len(voices) // 22][:talkers]
-        noises.append(Noise(np.sum([np.resize(voice, 20 * RATE) for voice in crowd], axis=0)))
-
-    def hear(job: tuple[int, Array]) -> Array | None:
-        seed, voice = job
-        random = np.random.default_rng(seed)
-        clip, noise = voice[random.integers(len(voice) - CLIP) :][:CLIP], noises[seed % len(noises)]
-        noisy = mix_samples(clip, noise, random.uniform(-3, 3), rule=SnrRule.LONG_TERM, seed=seed).samples
-        return Utterance.of(find_speech([noisy]), engine).description
-
-    # The many speakers of single words get one clip each.
-    jobs = [v for path, v in zip(paths, voices, strict=True) for _ in range(1 if "commands" in path.name else 8)]
-    return unit(np.array([rows.sum(0) for rows in in_parallel(hear, enumerate(jobs)) if rows is not None]))
-
-
-def session_shifts(simulation: Simulation, allowed: Array) -> Array:
-    """From each speaker's mean embedding in each setting. Single clips would mostly show their words."""
-    embeddings = unit(np.array([probe.voice.description.sum(0) for probe in simulation.probes]))
-    settings = np.array([f"{probe.cross} {probe.channel.split()[0]}" for probe in simulation.probes])
-    shifts = []
-    for speaker in np.flatnonzero(allowed):
-        enrolled, own = simulation.voiceprints[speaker]["plain", 24][0].values, simulation.speaker == speaker
-        for setting in np.unique(settings[own]):
-            if (chosen := own & (settings == setting)).sum() > 2:
-                mean = embeddings[chosen].mean(0)
-                shifts.append(mean - enrolled * (mean @ enrolled))
-    return np.array(shifts)
-
-
-def fit_backend(cohort: Array, simulation: Simulation, actors: Array, allowed: Array) -> Backend:
-    """Of the simulation's speakers, `actors` share a microphone, and it learns from those `allowed`."""
-    nuisances = {
-        "readers": session_shifts(simulation, allowed & ~actors),
-        "actors": session_shifts(simulation, allowed & actors),
-        "mean": cohort.mean(0)[None],
-    }
-    scatter = sum(weight * _scatter(nuisances[kind]) for kind, weight in WEIGHTS[simulation.engine.family].items())
+def fit_backend(population: Population, cohort: Array, own_microphone: Array, allowed: Array) -> Backend:
+    """`own_microphone` tells of each speaker whether they have one; it learns from the probes that are `allowed`."""
+    shifts = defaultdict(list, mean=[cohort.mean(0)], cohort=list(cohort - cohort.mean(0)))
+    for number in np.unique(population.speaker[allowed]):
+        probes = [population.probes[index] for index in np.flatnonzero(allowed & (population.speaker == number))]
+        speaker = population.speakers[number]
+        enrolled = speaker.voiceprints[PLAIN, 24][0].values
+        for kind, embedding in _moved(speaker, probes, "session" if own_microphone[number] else "mood"):
+            shifts[kind].append(embedding - enrolled * (embedding @ enrolled))
+    scatter = sum(
+        weight * _scatter(np.array(shifts[kind])) for kind, weight in WEIGHTS[population.engine.family].items()
+    )
     variances, directions = np.linalg.eigh(scatter + np.eye(len(scatter)))
     projection = (directions / np.sqrt(variances)).astype(np.float32)
-    clusters = KMeans(KINDS_OF_VOICE, n_init=1, random_state=0).fit(unit(cohort @ projection))
-    return Backend(projection, clusters.cluster_centers_)
+    return Backend(projection, unit(cohort @ projection) * np.linalg.norm(cohort, axis=1, keepdims=True))
+
+
+def _moved(speaker: SimulatedSpeaker, probes: list[SimulatedProbe], later: str) -> Iterator[tuple[str, Array]]:
+    """The speaker's embeddings, each with what has moved it from their enrolment. `later` names another session."""
+    groups = defaultdict(list)
+    for probe in probes:
+        embedding = unit(probe.utterance.description.sum(0))
+        if probe.seconds >= 2:
+            yield "clip", embedding
+        if probe.source == "cross" and probe.setting in (PLAIN, DEVICE):
+            groups[later].append(embedding)
+        elif probe.source != "cross" and probe.setting in (ROOM, TELEPHONE):
+            groups[probe.setting].append(embedding)
+    yield from ((kind, np.mean(own, axis=0)) for kind, own in groups.items() if len(own) >= LEAST_CLIPS)
+    for (setting, seconds), (wide, _) in speaker.voiceprints.items():
+        if setting.startswith(SITE) and seconds == 24:
+            yield SITE, wide.values
 
 
 def _scatter(rows: Array) -> Array:
@@ -79,17 +64,24 @@ def _scatter(rows: Array) -> Array:
     return rows.T @ rows / np.square(rows).mean(1).sum()
 
 
-def through(backend: Backend, simulation: Simulation) -> Simulation:
-    """The simulation as an engine with this backend would have made it."""
-    voiceprints = [
-        {
-            key: [item._replace(values=backend.weigh(backend.project(item.values))) for item in items]
-            for key, items in own.items()
-        }
-        for own in simulation.voiceprints
+def project_utterance(backend: Backend, utterance: Utterance) -> Utterance:
+    wide, narrow = (
+        None if rows is None else rows @ backend.projection for rows in (utterance.description, utterance.narrow)
+    )
+    return replace(utterance, description=wide, narrow=narrow)
+
+
+def project_voiceprints(backend: Backend, voiceprints: list[Voiceprint]) -> list[Voiceprint]:
+    return [own._replace(values=backend.weigh(backend.project(own.values))) for own in voiceprints]
+
+
+def project_population(backend: Backend, population: Population) -> Population:
+    """The population as an engine with this backend would have described it."""
+    speakers = [
+        SimulatedSpeaker(
+            {kind: project_voiceprints(backend, own) for kind, own in speaker.voiceprints.items()},
+            [probe._replace(utterance=project_utterance(backend, probe.utterance)) for probe in speaker.probes],
+        )
+        for speaker in population.speakers
     ]
-    probes = [
-        replace(probe, voice=replace(probe.voice, description=probe.voice.description @ backend.projection))
-        for probe in simulation.probes
-    ]
-    return Simulation(simulation.engine, voiceprints, probes)
+    return Population(population.engine, speakers)

@@ -133,7 +133,7 @@ class Material:
         voices = self.speakers[corpus]
         voices = (
             voices
-            if len(voices) >= truth.shape[1] and corpus != "meetings" or truth.shape[1] == 1
+            if (len(voices) >= truth.shape[1] and corpus != "meetings") or truth.shape[1] == 1
             else self._mixed(random)
         )
         room = self._room(random) if random.random() < 0.7 else np.ones(1)

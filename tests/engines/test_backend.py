@@ -21,12 +21,12 @@ def test_weights_count_only_against_each_other():
         for name in VOICES:
             gallery.enroll(name, heard(voice(name, "enrol")))
         recogniser = gallery.recogniser()
-    probe = Utterance.of(find_speech([voice("john")]), recogniser.engine).description
+    probe = Utterance.of(find_speech([voice("john")]), recogniser.engine)
     directions = unit(recogniser.voiceprints)
-    cosines = directions @ unit(probe.sum(0))
-    alone = [recogniser.only(np.array([index])).scores(probe)[0] for index in range(len(recogniser))]
+    cosines = directions @ unit(probe.description.sum(0))
+    alone = [recogniser.only(np.array([index])).score(probe)[0] for index in range(len(recogniser))]
     assert alone == pytest.approx(cosines, abs=1e-5)
-    weights = recogniser.scores(probe) / cosines
+    weights = recogniser.score(probe) / cosines
     assert (weights.mean(), weights.std() > 0.005) == (pytest.approx(1, abs=1e-3), True)
     assert recogniser.likeness == pytest.approx(
         (directions @ directions.T)[np.triu_indices(len(recogniser), 1)].mean(), 1e-4

@@ -8,7 +8,7 @@ Everything here works on many trials at once, for the lab and the fit.
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -34,9 +34,12 @@ FACTORS = (
     "snr",
     "brevity",
     "narrow",
+    "reverberation",
     "enrolled_noise",
     "enrolled_brevity",
     "enrolled_narrow",
+    "enrolled_reverberation",
+    "noise_distance",  # between the spectra of the noise on both sides; it is small on a shared microphone
     "weight",  # of the voiceprint beside the gallery's mean, in dB; the score is already multiplied by it
 )
 
@@ -67,8 +70,9 @@ def decision_factors(
     values: tuple[Array | float, ...] = (
         *(1, score, rivals * trust, spread, likeness * trust, trust, np.log(count)),
         *(probes.clarity, np.clip(probes.snr_db, -5, 20) / 20),
-        *(_brevity(probes), probes.narrowness),
-        *(1 - enrolled.clarity, _brevity(enrolled), enrolled.narrowness),
+        *(_brevity(probes), probes.narrowness, _reverberation(probes)),
+        *(1 - enrolled.clarity, _brevity(enrolled), enrolled.narrowness, _reverberation(enrolled)),
+        np.log(np.clip(probes.noise_distance(enrolled), 1, 12)) - 1,
         10 * np.log10(weights),
     )
     factors = np.empty((trials, len(FACTORS)))
@@ -89,6 +93,10 @@ def _rest(scores: Array, chosen: Array) -> Array:
 
 def _brevity(profiles: Profile) -> Array:
     return np.clip(profiles.seconds, 0.25, 30) ** -0.5
+
+
+def _reverberation(profiles: Profile) -> Array:
+    return (profiles.reverberation_db + 20) / 10
 
 
 @dataclass(frozen=True)
@@ -134,15 +142,22 @@ class Rule:
 class Calibration:
     best: Rule  # is the best candidate the speaker?
     claim: Rule  # is the claimed one?
+    narrow_band: bool = True  # whether it was fitted with the telephone's voiceprints; one stored by 0.2.0 was not
+
+    def raised(self, amount: float) -> "Calibration":
+        """With the bar of both rules higher by this much."""
+        best, claim = (
+            replace(r, bar=r.bar | {"one": round(r.bar["one"] + amount, 4)}) for r in (self.best, self.claim)
+        )
+        return replace(self, best=best, claim=claim)
 
     def same_voice(self, cosines: Array, first: Profile, second: Profile) -> tuple[Array, Array]:
         """`compare` for many pairs of voices: each pair's calibrated score, a match above 0, and its log odds.
 
         Either side may be one profile or a stack. The side with more speech stands as the enrolled one.
         """
-        sides = np.broadcast_arrays(np.atleast_2d(first.to_array()), np.atleast_2d(second.to_array()))
-        first_is_shorter = np.reshape(first.seconds <= second.seconds, (-1, 1))
-        probes, enrolled = (Profile.from_array(np.where(first_is_shorter, *pair)) for pair in (sides, sides[::-1]))
+        shorter = first.seconds <= second.seconds
+        probes, enrolled = first.where(shorter, second), second.where(shorter, first)
         factors, _ = decision_factors(cosines[:, None], np.zeros(len(cosines), int), probes, enrolled, 0)
         return self.claim.judge(factors)
 
@@ -151,7 +166,8 @@ class Calibration:
 
     @staticmethod
     def from_json(text: str | bytes) -> "Calibration":
-        return Calibration(**{question: Rule(**rule) for question, rule in json.loads(text).items()})
+        stored = json.loads(text)
+        return Calibration(Rule(**stored["best"]), Rule(**stored["claim"]), stored.get("narrow_band", False))
 
 
 @cache

@@ -12,6 +12,7 @@ from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.units import Array
 from hubbub.engines import Engine
 from hubbub.engines.utterance import Utterance
+from hubbub.recognition import explanation
 from hubbub.recognition.decision import (
     LEAST_FOR_NORMALISING,
     Calibration,
@@ -25,6 +26,8 @@ from hubbub.speech.profile import Profile
 from hubbub.speech.quality import is_drowned
 
 RIVALS = 8  # who can take a share of the confidence
+MOST_CONFIDENT_MISS = 0.9
+"""The log odds hold for strangers of the usual kinds. Where the bar allows for a harder kind, more is not claimed."""
 
 
 class Claims(NamedTuple):
@@ -65,7 +68,8 @@ class Recogniser:
         engine: Engine, calibration: Calibration | None, bands: Mapping[str, VoiceprintStack]
     ) -> "Recogniser":
         """Every band lists the same names in the same order. With nobody enrolled, there are no bands."""
-        return Recogniser(engine, calibration, *(bands.get(WIDE) or VoiceprintStack.of({})), bands.get(NARROW))
+        narrow = None if calibration and not calibration.narrow_band else bands.get(NARROW)
+        return Recogniser(engine, calibration, *bands.get(WIDE, VoiceprintStack.of({})), narrow)
 
     @staticmethod
     def of_one(engine: Engine, calibration: Calibration | None, name: str, utterance: Utterance) -> "Recogniser":
@@ -91,7 +95,7 @@ class Recogniser:
         return (self._lengths / self._lengths.mean()) ** trust_in(len(self))
 
     @cached_property
-    def gains(self) -> Array:
+    def _gains(self) -> Array:
         """What the engine's scores are multiplied by."""
         return self._weights / self._lengths
 
@@ -102,7 +106,7 @@ class Recogniser:
 
     @cached_property
     def _enrolled_by_telephone(self) -> Array:
-        return np.flatnonzero(self.profiles.is_narrow)
+        return np.flatnonzero(self.profiles.is_narrow) if self.narrow else np.zeros(0, int)
 
     @cached_property
     def likeness(self) -> float | None:
@@ -124,24 +128,29 @@ class Recogniser:
             )
         return None
 
-    def scores(self, description: Array) -> Array:
-        return self.engine.score(self.voiceprints, description) * self.gains
-
     def score(self, utterance: Utterance) -> Array:
-        """The engine's score for each speaker. The utterance must have a description."""
+        """The engine's score for each speaker, in the band that both sides have. The utterance needs a description."""
         assert utterance.description is not None
         if self.narrow and utterance.profile.is_narrow:
             return self.engine.score(self.narrow.values, utterance.description) * self._narrow_gains
         scores = self.engine.score(self.voiceprints, utterance.description)
-        if (
-            len(callers := self._enrolled_by_telephone)
-            and (narrow := utterance.with_narrow(self.engine).narrow) is not None
-        ):
+        if len(callers := self._enrolled_by_telephone):
+            narrow = utterance.with_narrow(self.engine).narrow
+            assert narrow is not None
             scores[callers] = self.engine.score(self.voiceprints[callers], narrow)
-        return scores * self.gains
+        return scores * self._gains
 
     def evidence(self, scores: Array, chosen: Array, probes: Profile) -> tuple[Array, Array]:
-        return decision_factors(scores, chosen, probes, self.profiles[chosen], self.likeness, self._weights[chosen])
+        """`decision_factors` for the chosen candidate of each probe."""
+        return decision_factors(
+            scores, chosen, probes, self._enrolled(chosen, probes), self.likeness, self._weights[chosen]
+        )
+
+    def _enrolled(self, chosen: Array, probes: Profile) -> Profile:
+        """The profile of the voiceprint that each probe met."""
+        if self.narrow and probes.is_narrow.any():
+            return self.narrow.profiles[chosen].where(probes.is_narrow, self.profiles[chosen])
+        return self.profiles[chosen]
 
     def identify(
         self,
@@ -180,7 +189,7 @@ class Recogniser:
             confidences = (1 / (stranger + np.exp(rule.odds[0] * behind[:, :RIVALS]).sum(1))).tolist()
             threshold = None if closed_set else rule.threshold(false_accept / crowding)
         return [
-            self._result(probes[row], indices[:top], values[:top], confidence, threshold, closed_set)
+            self._result(probes[row], indices[:top], values[:top], confidence, threshold, closed_set=closed_set)
             for row, (indices, values, confidence) in enumerate(zip(order, ranked, confidences, strict=True))
         ]
 
@@ -192,8 +201,8 @@ class Recogniser:
         probe, chosen = utterance.profile, np.array([claimed])
         claims = self.judge_claims(self.score(utterance)[None], chosen, probe[None], false_accept=false_accept)
         confidence = None if claims.log_odds is None else 0.5 + 0.5 * np.tanh(claims.log_odds[0] / 2)
-        result = self._result(probe, chosen, claims.scores, confidence, claims.threshold)
-        return replace(result, reason="it sounds more like another enrolled speaker") if claims.vetoed[0] else result
+        result = self._result(probe, chosen, claims.scores, confidence, claims.threshold, claimed=True)
+        return replace(result, **explanation.VETOED._asdict()) if claims.vetoed[0] else result
 
     def judge_claims(
         self, scores: Array, claimed: Array, probes: Profile, *, false_accept: float = DEFAULT_FALSE_ACCEPT
@@ -214,13 +223,13 @@ class Recogniser:
         return Claims(calibrated, odds, threshold, accepted, vetoed)
 
     def _unscored(self, utterance: Utterance) -> Result:
-        seconds, least = round(utterance.quality.speech_seconds, 2), self.engine.least_seconds
+        seconds, snr = round(utterance.quality.speech_seconds, 2), round(utterance.quality.snr_db or 0, 1)
         if not seconds:
-            return Result("", Outcome.NO_SPEECH, reason="no speech was found")
-        heard = Result("", Outcome.UNKNOWN, speech_seconds=seconds, snr_db=round(utterance.quality.snr_db or 0, 1))
+            return Result("", Outcome.NO_SPEECH, **explanation.NO_SPEECH._asdict())
+        outcome, why = Outcome.UNKNOWN, explanation.NOBODY_ENROLLED
         if utterance.description is None:
-            return replace(heard, outcome=Outcome.TOO_SHORT, reason=f"{seconds} s of speech; {least} s is the least")
-        return replace(heard, reason="nobody is enrolled")
+            outcome, why = Outcome.TOO_SHORT, explanation.too_short(seconds, self.engine.least_seconds)
+        return Result("", outcome, speech_seconds=seconds, snr_db=snr, reason=why.reason, advice=why.advice)
 
     def _result(
         self,
@@ -229,27 +238,34 @@ class Recogniser:
         scores: Array,
         confidence: float | None,
         threshold: float | None,
+        *,
         closed_set: bool = False,
+        claimed: bool = False,
     ) -> Result:
-        seconds, snr, clarity = float(probe.seconds), float(probe.snr_db), float(probe.clarity)
-        reason = None
-        if is_drowned(snr, clarity) and not closed_set:
-            reason = f"any voice here is drowned in noise (SNR {snr:.0f} dB)"
-        elif threshold is None and not closed_set:
-            reason = self.obstacle
-        elif threshold is not None and scores[0] <= threshold:
-            reason = f"the score is {threshold - scores[0]:.1f} short, on {seconds:.1f} s of speech at {snr:.0f} dB SNR"
         candidates = [Candidate(self.names[i], round(float(s), 3)) for i, s in zip(indices, scores, strict=True)]
+        miss = None
+        if closed_set:
+            pass
+        elif is_drowned(probe.snr_db, probe.clarity):
+            miss = explanation.drowned(probe.snr_db)
+        elif threshold is None or confidence is None:
+            miss = explanation.Explanation(str(self.obstacle))
+        elif scores[0] <= threshold:
+            enrolled = (self.narrow.profiles if self.narrow and probe.is_narrow else self.profiles)[indices[0]]
+            miss = explanation.under_threshold(candidates[0].speaker, confidence, probe, enrolled, claimed)
+        if miss and confidence is not None:
+            confidence = min(confidence, MOST_CONFIDENT_MISS)
         return Result(
             file="",
-            outcome=Outcome.UNKNOWN if reason else Outcome.MATCH,
-            speaker=None if reason else candidates[0].speaker,
+            outcome=Outcome.UNKNOWN if miss else Outcome.MATCH,
+            speaker=None if miss else candidates[0].speaker,
             confidence=None if confidence is None else round(float(confidence), 4),
-            speech_seconds=round(seconds, 2),
-            snr_db=round(snr, 1),
+            speech_seconds=round(float(probe.seconds), 2),
+            snr_db=round(float(probe.snr_db), 1),
             candidates=tuple(candidates),
             threshold=None if threshold is None else round(threshold, 3) + 0,
-            reason=reason,
+            reason=miss.reason if miss else None,
+            advice=miss.advice if miss else None,
         )
 
 

@@ -11,7 +11,7 @@ from hubbub.engines.utterance import Utterance, describe
 from hubbub.speech.pieces import Speech
 from hubbub.speech.profile import Profile
 
-VERSION = 2
+VERSION = 3
 """Raise it when the same audio and engine would give other descriptions or voiceprints. Galleries then rebuild."""
 WIDE = "wide"
 """The band of audio as it was recorded. Every speaker has a voiceprint in every band."""

@@ -1,104 +1,125 @@
-"""`hubbub calibrate`: fit the decision to a user's own recordings or model, and test it on speakers held out."""
+"""`hubbub calibrate`: fit the decision to a user's own recordings or model, and test it on voices held out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hubbub.audio.mixing import Noise
 from hubbub.base.folders import DATA
+from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
+from hubbub.base.progress import Progress
 from hubbub.base.units import Array
-from hubbub.corpus import Entry
 from hubbub.engines import Engine
 from hubbub.errors import InputError
-from hubbub.lab.calibration.fitting import Trials, fit_rule
-from hubbub.lab.calibration.simulation import Channel, Simulation, simulate
-from hubbub.lab.trials import split_speakers
-from hubbub.recognition.decision import LEAST_FOR_NORMALISING, Calibration, Rule, shipped
+from hubbub.lab.calibration.fitting import Trials, fit_calibration
+from hubbub.lab.calibration.galleries import Draw, Errors, Population, draw_seconds, draw_size
+from hubbub.lab.calibration.simulation import Setting, SpeakerAudio, simulate
+from hubbub.recognition.decision import LEAST_FOR_NORMALISING, Calibration, shipped
 
-GALLERY_SIZES = (1, 2, 3, 5, 10, 20, 35, 50)
 FOLDS = 4
-LEAST_SPEAKERS = 8
-MOST_SPEAKERS = 300
-CAUTION = 3.5  # over the root of the number of speakers: added to the bar, for the look-alikes that they lack
+GALLERIES = 250  # per fold
+LEAST_TO_REFIT = 8  # speakers; with fewer, only the bar moves
+LEAST_TO_LOWER = 8  # voices; a family's own may all be unlike each other, and so say nothing of a look-alike
+MOST_VOICES = 300
+CAUTION = 3.5  # over the root of the number of voices: added to the bar, for the look-alikes that they lack
+USUAL_RATE = 0.1  # the false-accept rate that a few voices can measure
 SITE = "site"
-
-
-@dataclass(frozen=True)
-class Errors:
-    """Shares of held-out trials, at the default threshold."""
-
-    strangers_named: float
-    missed: float
-
-    @staticmethod
-    def of(tests: Sequence[tuple[Rule, Trials]]) -> "Errors":
-        named = np.concatenate([rule.judge(trials.factors)[0] > 0 for rule, trials in tests])
-        trials = Trials.join([trials for _, trials in tests])
-        return Errors(float(named[trials.stranger].mean()), float(1 - (named & trials.right)[~trials.stranger].mean()))
 
 
 @dataclass(frozen=True)
 class Calibrated:
     calibration: Calibration
     speakers: int
+    visitors: int
     probes: int
+    has_other_sessions: bool
+    shift: float | None  # of the shipped rule's bar; None if the whole rule was fitted
     before: Errors | None  # None for a model that had no calibration
     after: Errors
 
 
-def gallery_sizes(engine: Engine) -> list[int]:
-    return [size for size in GALLERY_SIZES if engine.embeds or size >= LEAST_FOR_NORMALISING]
+def calibrate(
+    engine: Engine,
+    speakers: Sequence[SpeakerAudio],
+    visitors: Sequence[SpeakerAudio] = (),
+    noises: Sequence[Noise] = (),
+    on_progress: Progress | None = None,
+) -> Calibrated:
+    """Visitors serve only as strangers. Probes meet `noises`, or by default white, pink, an engine's and a crowd's."""
+    speakers, visitors = speakers[:MOST_VOICES], visitors[:MOST_VOICES]
+    _check_enough(engine, len(speakers), len(visitors))
+    noises = noises or [Noise.load(source) for source in ("white", "pink", *map(str, sorted(DATA.glob("demo/*.ogg"))))]
+    setting = Setting(SITE, int(np.clip(1500 // (len(speakers) + len(visitors)), 16, 80)), noises, narrowed=True)
+    members = simulate(engine, speakers, [setting], on_progress)
+    strangers = simulate(engine, visitors, [replace(setting, enrolment_snr=None)], on_progress)
+    _check_enough(engine, len(members), len(strangers))
+    return fit_site(Population(engine, members + strangers), len(members))
 
 
-def fit_calibration(
-    drawn: Sequence[tuple[Trials, Trials]], prior: Calibration | None = None, **pull: float
-) -> Calibration:
-    best, claim = (Trials.join(parts) for parts in zip(*drawn, strict=True))
-    return Calibration(
-        fit_rule(best, prior.best if prior else None, **pull), fit_rule(claim, prior.claim if prior else None, **pull)
+def _check_enough(engine: Engine, speakers: int, visitors: int) -> None:
+    if not engine.embeds or not engine.family:
+        if speakers < (least := _least_to_refit(engine)):
+            cause = (
+                f"To calibrate {engine.spec} takes {least} speakers with 6 s of speech each, and there are {speakers}"
+            )
+            raise InputError(cause, "Give a corpus of more speakers; 20 or more give a steadier fit")
+    elif not speakers or speakers + visitors < 3:
+        cause = f"Calibration takes three voices with 6 s of speech each, and there are {speakers + visitors}"
+        raise InputError(cause, "Enrol the family first, and add recordings of other people with --strangers")
+
+
+def _least_to_refit(engine: Engine) -> int:
+    return LEAST_TO_REFIT if engine.embeds else LEAST_FOR_NORMALISING + 5
+
+
+def fit_site(population: Population, speakers: int) -> Calibrated:
+    """The population's first `speakers` may be enrolled, and the rest are visitors."""
+    engine, random, count = population.engine, np.random.default_rng(0), len(population.speakers)
+    before, refits = shipped(engine.family), speakers >= _least_to_refit(engine)
+    folds = np.array_split(random.permutation(count), min(FOLDS, count))
+    draws = [[_draw(population, speakers, pool, random) for _ in range(GALLERIES)] for pool in folds]
+
+    def fit(chosen: Sequence[int]) -> Calibration:
+        trials = [draw.trials for fold in chosen for draw in draws[fold]]
+        voices = sum(len(folds[fold]) for fold in chosen)
+        if before and not refits:
+            return before.raised(_shift(before, Trials.join([best for best, _ in trials]), voices, count))
+        # With few speakers, the shipped rule counts for more. A new model starts from one with the same kind of scores.
+        fitted = fit_calibration(trials, before or shipped("campplus"), (0.01 if before else 0.001) / count)
+        return fitted.raised(CAUTION / np.sqrt(voices))
+
+    everyone = range(len(folds))
+    without = [fit([other for other in everyone if other != fold]) for fold in everyone]
+    tests = [(calibration, draw) for calibration, own in zip(without, draws, strict=True) for draw in own]
+    fitted = fit(everyone)
+    return Calibrated(
+        calibration=fitted,
+        speakers=speakers,
+        visitors=count - speakers,
+        probes=len(population.probes),
+        has_other_sessions=bool((population.source == "cross").any()),
+        shift=fitted.best.bar["one"] - before.best.bar["one"] if before and not refits else None,
+        before=before and Errors.of([(before, draw) for _, draw in tests]),
+        after=Errors.of(tests),
     )
 
 
-def calibrate(
-    engine: Engine,
-    entries: Sequence[Entry],
-    noises: Sequence[Noise] = (),
-    on_progress: Callable[[int, int], None] | None = None,
-) -> Calibrated:
-    """Probes meet `noises`, or by default white, pink, an engine's and a crowd's."""
-    noises = noises or [Noise.load(source) for source in ("white", "pink", *map(str, sorted(DATA.glob("demo/*.ogg"))))]
-    splits = [split for split in split_speakers(entries, 24) if split.same or split.cross][:MOST_SPEAKERS]
-    least = LEAST_SPEAKERS if engine.embeds else LEAST_SPEAKERS + 2
-    if len(splits) >= least:
-        channel = Channel(SITE, probes=int(np.clip(1500 // len(splits), 16, 80)))
-        simulation = simulate(engine, splits, [channel], noises, on_progress)
-    if (count := len(splits) if len(splits) < least else len(simulation.voiceprints)) < least:
-        cause = f"Calibration needs {least} speakers with two or more recordings of speech each, and there are {count}"
-        raise InputError(cause, "Add speakers; 20 or more give a steadier fit")
-    # With few speakers, the shipped rule counts for more. A new model starts from one with the same kind of scores.
-    before, random = shipped(engine.family), np.random.default_rng(0)
-    prior, pull = before or shipped("campplus"), (0.01 if before else 0.001) / count
-    everyone = random.permutation(count)
-
-    def fit(speakers: Array) -> Calibration:
-        drawn = [_draw(simulation, speakers, speakers, random) for _ in range(600)]
-        fitted, margin = fit_calibration(drawn, prior, pull=pull), CAUTION / np.sqrt(len(speakers))
-        return Calibration(
-            *(replace(r, bar=r.bar | {"one": r.bar["one"] + margin}) for r in (fitted.best, fitted.claim))
-        )
-
-    tests = []
-    for held_out in np.array_split(everyone, FOLDS):
-        trials = Trials.join([_draw(simulation, everyone, held_out, random)[0] for _ in range(200)])
-        tests.append((fit(np.setdiff1d(everyone, held_out)).best, trials))
-    errors_before = Errors.of([(before.best, trials) for _, trials in tests]) if before else None
-    return Calibrated(fit(everyone), count, len(simulation.probes), errors_before, Errors.of(tests))
+def _shift(calibration: Calibration, trials: Trials, voices: int, all_voices: int) -> float:
+    """Up, until 1 % of the site's strangers pass; or down, as far as they score lower than strangers usually do."""
+    rule = calibration.best
+    scores, _ = rule.judge(trials.factors[trials.stranger])
+    needed = float(np.quantile(scores, 1 - DEFAULT_FALSE_ACCEPT))
+    allowed = np.quantile(scores, 1 - USUAL_RATE) - rule.threshold(USUAL_RATE) + CAUTION / np.sqrt(voices)
+    return max(needed, min(float(allowed), 0) if all_voices >= LEAST_TO_LOWER else 0)
 
 
-def _draw(simulation: Simulation, speakers: Array, pool: Array, random: np.random.Generator) -> tuple[Trials, Trials]:
-    """A gallery from `speakers` that has one of `pool` in it, and leaves another of them out."""
-    inside, outside = random.choice(pool, 2, replace=False)
-    others = random.permutation(np.setdiff1d(speakers, [inside, outside]))
-    size = random.choice(gallery_sizes(simulation.engine))
-    return simulation.draw(np.append(others[: size - 1], inside), pool, (SITE, SITE), random)
+def _draw(population: Population, speakers: int, pool: Array, random: np.random.Generator) -> Draw:
+    """A gallery that has one of `pool` in it, or leaves one out, and some of the pool's probes."""
+    chosen, order = random.choice(pool), random.permutation(speakers)
+    members = order[order != chosen]
+    if chosen < speakers and (not len(members) or random.random() < 0.5):
+        members = np.append(chosen, members[: max(0, speakers - 2)])
+    size, seconds = draw_size(population.engine, random), draw_seconds(random)
+    probes = np.flatnonzero(np.isin(population.speaker, pool))
+    return population.draw(dict.fromkeys(members[:size].tolist(), (SITE, seconds)), probes, random)

@@ -1,187 +1,145 @@
-"""Simulated galleries and probes, in the conditions that a calibration must hold for."""
+"""Simulated enrolments and probes, in the conditions that a calibration must hold for."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from hubbub.audio import first_seconds
+from hubbub.audio import Audio, Recording, first_seconds
 from hubbub.audio.mixing import Noise, SnrRule, mix_samples
-from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.parallel import in_parallel
+from hubbub.base.progress import Progress
 from hubbub.base.units import RATE, Array, Decibels, Seconds
 from hubbub.engines import Engine
 from hubbub.engines.utterance import Utterance
-from hubbub.lab.calibration.fitting import Trials
+from hubbub.gallery.enrolment import voiceprints_for
 from hubbub.lab.trials import Split
-from hubbub.recognition.recogniser import Recogniser
-from hubbub.recognition.voiceprints import Voiceprint, voiceprints_of
+from hubbub.recognition.voiceprints import Voiceprint
 from hubbub.speech.pieces import find_speech
-from hubbub.speech.profile import Profile
 
-ENROLMENT_SECONDS = {1.5: 0.08, 3: 0.15, 8: 0.27, 24: 0.5}  # each with its share of the galleries
-PROBE_SECONDS = {0.6: 0.07, 1: 0.1, 2: 0.15, 3: 0.42, 5: 0.12, 10: 0.08, 30: 0.06}
+Item = TypeVar("Item")
+
+ENROLMENT_SECONDS = {1.5: 0.06, 3: 0.14, 8: 0.25, 24: 0.55}  # each with its share of the galleries
+PROBE_SECONDS = {0.6: 0.06, 1: 0.1, 2: 0.3, 3: 0.38, 5: 0.08, 10: 0.05, 30: 0.03}
 MOST_SECONDS = 120  # of each speaker's audio of each kind
-SNRS = (np.inf, np.inf, np.inf, 20, 10, 10, 5, 0, 0)
+SNRS = (np.inf, np.inf, np.inf, np.inf, 20, 10, 10, 10, 5, 0, 0)
+SOURCES = ("cross", "enrolled", "cross", "same")
+"""Of probes, in turn: another session, the enrolled audio itself (for use as a stranger only), or its session."""
+ATTEMPTS = 10  # to find a stretch that can be enrolled
 
 
 @dataclass(frozen=True, eq=False)
-class Channel:
-    """What everyone who is recorded in one place has in common."""
+class Setting:
+    """A way of being recorded. Each recording meets one of the rooms, noises, SNRs and devices, drawn at random."""
 
     name: str
     probes: int  # per speaker
-    room: Array | None = None
-    telephone: bool = False
-    noise: Noise | None = None  # present at enrolment too
+    noises: Sequence[Noise]
+    snrs: Sequence[Decibels] = SNRS
+    enrolment_snr: Decibels | None = np.inf  # None if nobody enrols in it
+    rooms: Sequence[Array] = ()
+    devices: Sequence[Callable[[Array], Array]] = ()  # what microphones, lines and codecs do to the samples
+    narrowed: bool = False  # whether its probes are also to meet voiceprints from the telephone
 
 
-@dataclass(frozen=True, eq=False)
-class SimulatedProbe:
-    """One probe."""
+class SpeakerAudio(NamedTuple):
+    """What one speaker enrols on, and what else there is from that session and from others."""
 
-    speaker: int
-    channel: str
-    cross: bool
+    enrolled: Sequence[Audio]
+    same: Sequence[Audio] = ()
+    cross: Sequence[Audio] = ()
+
+    @staticmethod
+    def of(split: Split) -> "SpeakerAudio":
+        return SpeakerAudio(*([entry.recording for entry in own] for own in (split.enrolment, split.same, split.cross)))
+
+
+class SimulatedProbe(NamedTuple):
+    setting: str
+    source: str
     seconds: Seconds
     snr_db: Decibels
-    voice: Utterance
+    room: int  # the position among its setting's rooms, or -1
+    noise: int  # likewise
+    utterance: Utterance
 
 
-@dataclass(eq=False)
-class Simulation:
-    """Speakers go by their position in the list of splits."""
+EnrolmentKind = tuple[str, Seconds]
+"""A setting's name, and the length of the recording."""
 
-    engine: Engine
-    voiceprints: list[dict[tuple[str, Seconds], list[Voiceprint]]]  # per speaker, by channel and length
+
+class SimulatedSpeaker(NamedTuple):
+    voiceprints: dict[EnrolmentKind, list[Voiceprint]]
     probes: list[SimulatedProbe]
-    _scored: dict[tuple[str, Seconds], tuple[Recogniser, Array]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.speaker = np.array([probe.speaker for probe in self.probes])
-        self.channel = np.array([probe.channel for probe in self.probes])
-        self.profiles = Profile.stack(probe.voice.profile for probe in self.probes)
-
-    def gallery(self, enrolment: tuple[str, Seconds], members: Array, probes: Array) -> tuple[Recogniser, Array]:
-        """The members' recogniser, whose names are their numbers, and the probes' scores against it."""
-        if enrolment not in self._scored:
-            everyone = Recogniser.of(
-                self.engine, None, {str(i): own[enrolment] for i, own in enumerate(self.voiceprints)}
-            )
-            self._scored[enrolment] = everyone, np.full((len(self.probes), len(everyone)), np.nan, np.float32)
-        everyone, scores = self._scored[enrolment]
-        for index in probes[np.isnan(scores[probes, 0])]:
-            scores[index] = everyone.scores(self.probes[index].voice.description)
-        recogniser = everyone.only(members)
-        return recogniser, scores[np.ix_(probes, members)] * (recogniser.gains / everyone.gains[members])
-
-    def draw(
-        self,
-        members: Array,
-        pool: Array,
-        channels: tuple[str, str],
-        random: np.random.Generator,
-        aim: float = DEFAULT_FALSE_ACCEPT,
-    ) -> tuple[Trials, Trials]:
-        """Trials of the best candidate and of a claim, in one gallery. Probes and claims come from `pool`."""
-        eligible = np.isin(self.speaker, pool) & (self.channel == channels[1])
-        inside = np.isin(self.speaker, members)
-        sides = [np.flatnonzero(eligible & ~inside), np.flatnonzero(eligible & inside)]
-        probes = np.concatenate(
-            [random.choice(side, n * bool(len(side))) for side, n in zip(sides, (20, 8), strict=True)]
-        )
-        seconds = random.choice(list(ENROLMENT_SECONDS), p=list(ENROLMENT_SECONDS.values()))
-        recogniser, scores = self.gallery((channels[0], seconds), members, probes)
-        is_speaker = self.speaker[probes, None] == members
-        stranger = ~is_speaker.any(1)
-        claims = np.where(
-            stranger, random.choice(np.flatnonzero(np.isin(members, pool)), len(probes)), is_speaker.argmax(1)
-        )
-
-        def trials(chosen: Array) -> Trials:
-            factors, _ = recogniser.evidence(scores, chosen, self.profiles[probes])
-            right = is_speaker[np.arange(len(probes)), chosen]
-            return Trials(factors, stranger, right, np.full(len(probes), len(members)), np.full(len(probes), aim))
-
-        return trials(scores.argmax(1)), trials(claims)
 
 
 def simulate(
-    engine: Engine,
-    splits: Sequence[Split],
-    channels: Sequence[Channel],
-    noises: Sequence[Noise],
-    on_progress: Callable[[int, int], None] | None = None,
-) -> Simulation:
-    """Hear every speaker through every channel. One whose enrolment holds no speech is left out."""
-
-    def hear_speaker(number: int) -> "_Speaker":
-        return _Speaker(engine, splits[number], channels, noises, np.random.default_rng(number))
-
-    voiceprints: list[dict[tuple[str, Seconds], list[Voiceprint]]] = []
-    probes: list[SimulatedProbe] = []
-    for done, speaker in enumerate(in_parallel(hear_speaker, range(len(splits))), 1):
-        if len(speaker.voiceprints) == len(channels) * len(ENROLMENT_SECONDS):
-            probes += [SimulatedProbe(len(voiceprints), *probe) for probe in speaker.probes]
-            voiceprints.append(speaker.voiceprints)
+    engine: Engine, audio: Sequence[SpeakerAudio], settings: Sequence[Setting], on_progress: Progress | None = None
+) -> list[SimulatedSpeaker]:
+    """Every speaker in every setting. One who cannot be enrolled in all of them is left out."""
+    kinds = sum(setting.enrolment_snr is not None for setting in settings) * len(ENROLMENT_SECONDS)
+    speakers = []
+    for done, speaker in enumerate(in_parallel(lambda job: _simulate(engine, *job, settings), enumerate(audio)), 1):
+        if len(speaker.voiceprints) == kinds:
+            speakers.append(speaker)
         if on_progress:
-            on_progress(done, len(splits))
-    return Simulation(engine, voiceprints, probes)
+            on_progress(done, len(audio))
+    return speakers
 
 
-class _Speaker:
-    def __init__(
-        self,
-        engine: Engine,
-        split: Split,
-        channels: Sequence[Channel],
-        noises: Sequence[Noise],
-        random: np.random.Generator,
-    ) -> None:
-        self._engine, self._noises, self._random = engine, noises, random
-        enrolment = first_seconds((entry.recording for entry in split.enrolment), MOST_SECONDS)
-        pools = [
-            (cross, first_seconds((entry.recording for entry in own), MOST_SECONDS))
-            for cross, own in ((False, split.same), (True, split.cross))
-            if own
-        ]
-        self.voiceprints = {key: value for channel in channels for key, value in self._enrol(enrolment, channel)}
-        self.probes = [probe for channel in channels for probe in self._probe(pools, channel)]
+def _simulate(engine: Engine, number: int, speaker: SpeakerAudio, settings: Sequence[Setting]) -> SimulatedSpeaker:
+    random = np.random.default_rng(number)
+    audio = {source: first_seconds(own, MOST_SECONDS) for source, own in speaker._asdict().items() if own}
+    sources = [(source, audio[source]) for source in SOURCES if source in audio]
+    voiceprints = dict(item for setting in settings for item in _enrol(engine, audio["enrolled"], setting, random))
+    probes = [probe for setting in settings for probe in _probe(engine, sources, setting, random)]
+    return SimulatedSpeaker(voiceprints, probes)
 
-    def _enrol(self, audio: Array, channel: Channel) -> Iterator[tuple[tuple[str, Seconds], list[Voiceprint]]]:
-        for seconds in ENROLMENT_SECONDS:
-            for _attempt in range(10):
-                voice = self._hear(audio, seconds, channel, channel.noise, 10)
-                if own := voiceprints_of(self._engine, [("", voice)]):
-                    yield (channel.name, seconds), own
-                    break
 
-    def _probe(
-        self, pools: list[tuple[bool, Array]], channel: Channel
-    ) -> Iterator[tuple[str, bool, Seconds, Decibels, Utterance]]:
-        for number in range(channel.probes if pools else 0):
-            cross, audio = pools[number % len(pools)]
-            seconds = self._random.choice(list(PROBE_SECONDS), p=list(PROBE_SECONDS.values()))
-            snr = self._random.choice((5, 10, 15) if channel.noise else SNRS)
-            noise = channel.noise or (
-                self._noises[int(self._random.integers(len(self._noises)))] if snr < np.inf else None
-            )
-            voice = self._hear(audio, seconds, channel, noise, snr)
-            if voice.description is not None:
-                yield channel.name, cross, seconds, snr, voice
+def _enrol(
+    engine: Engine, audio: Array, setting: Setting, random: np.random.Generator
+) -> Iterator[tuple[EnrolmentKind, list[Voiceprint]]]:
+    if setting.enrolment_snr is None:
+        return
+    for seconds in ENROLMENT_SECONDS:
+        for _ in range(ATTEMPTS):
+            samples, _, _ = _record(audio, seconds, setting, setting.enrolment_snr, random)
+            if voiceprints := voiceprints_for(engine, [(Recording(samples, RATE), "")]):
+                yield (setting.name, seconds), voiceprints
+                break
 
-    def _hear(
-        self, audio: Array, seconds: Seconds, channel: Channel, noise: Noise | None, snr_db: Decibels
-    ) -> Utterance:
-        size = round(seconds * RATE)
-        clip = audio[self._random.integers(max(1, len(audio) - size)) :][:size]
-        mixture = mix_samples(
-            clip,
-            noise if clip.any() else None,
-            snr_db,
-            rule=SnrRule.LONG_TERM,
-            room=channel.room,
-            telephone=channel.telephone,
-            seed=int(self._random.integers(1 << 31)),
-        )
-        return Utterance.of(find_speech(mixture.recording.blocks()), self._engine)
+
+def _probe(
+    engine: Engine, sources: list[tuple[str, Array]], setting: Setting, random: np.random.Generator
+) -> Iterator[SimulatedProbe]:
+    for number in range(setting.probes):
+        source, audio = sources[number % len(sources)]
+        seconds = random.choice(list(PROBE_SECONDS), p=list(PROBE_SECONDS.values()))
+        snr = random.choice(setting.snrs)
+        samples, room, noise = _record(audio, seconds, setting, snr, random)
+        utterance = Utterance.of(find_speech([samples]), engine)
+        if utterance.description is not None:
+            utterance = utterance.with_narrow(engine) if setting.narrowed else replace(utterance, pieces=())
+            yield SimulatedProbe(setting.name, source, seconds, snr, room, noise, utterance)
+
+
+def _record(
+    audio: Array, seconds: Seconds, setting: Setting, snr_db: Decibels, random: np.random.Generator
+) -> tuple[Array, int, int]:
+    """A stretch of the audio as recorded in the setting, and the positions of the room and the noise that it met."""
+    size = round(seconds * RATE)
+    clip = audio[random.integers(max(1, len(audio) - size)) :][:size]
+    room_number, room = _one_of(setting.rooms, random)
+    noise_number, noise = _one_of(setting.noises if snr_db < np.inf and clip.any() else (), random)
+    _, device = _one_of(setting.devices, random)
+    seed = int(random.integers(1 << 31))
+    samples = mix_samples(clip, noise, snr_db, rule=SnrRule.LONG_TERM, room=room, seed=seed).samples
+    return device(samples) if device else samples, room_number, noise_number
+
+
+def _one_of(items: Sequence[Item], random: np.random.Generator) -> tuple[int, Item | None]:
+    if not items:
+        return -1, None
+    position = int(random.integers(len(items)))
+    return position, items[position]

@@ -1,0 +1,100 @@
+"""Galleries for the shipped calibrations, in folds that each hold out some speakers, rooms and noises."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from settings import DEVICE, PLAIN, ROOM, SITE, SITES, TELEPHONE
+
+from hubbub.base.units import Array
+from hubbub.lab.calibration.galleries import Draw, Population, draw_seconds, draw_size
+
+FOLDS = 4
+APART, STUDIO, READERS = CORPORA = ("librispeech", "studio", "vctk")
+"""The first has a microphone for each speaker, and the others one for all."""
+CORPUS_SHARES = (0.5, 0.35, 0.15)
+EITHER, OWN_SITE = "plain or telephone", "own site"
+SITE_NAMES = [f"{SITE} {number}" for number in range(len(SITES))]
+ENROLLED_IN = {EITHER: [PLAIN, TELEPHONE], OWN_SITE: SITE_NAMES}
+"""Galleries whose members each enrol in one of several settings."""
+SETTING_SHARES = {
+    **{(PLAIN, PLAIN): 0.32, (PLAIN, ROOM): 0.22, (PLAIN, DEVICE): 0.07, (PLAIN, TELEPHONE): 0.15},
+    **{(TELEPHONE, TELEPHONE): 0.04, (EITHER, PLAIN): 0.03, (EITHER, TELEPHONE): 0.01},
+    **{(OWN_SITE, OWN_SITE): 0.07, (OWN_SITE, PLAIN): 0.03, **{(site, site): 0.01 for site in SITE_NAMES}},
+}
+"""Of the galleries, by where people enrol and where they are heard."""
+
+# The share of strangers to let through. Those on one microphone are held to a looser rate, as they cannot always be
+# told from the rest, and 1 % of them would cost every household many misses. With a microphone each, a large gallery
+# aims lower than 1 %, as more come through on new speakers than in the fit.
+LARGE = 10
+AIMS = {
+    "campplus": {APART: 0.014, "large": 0.007, STUDIO: 0.025, READERS: 0.013, SITE: 0.03},
+    "builtin": {APART: 0.012, "large": 0.006, STUDIO: 0.013, READERS: 0.03, SITE: 0.03},
+    "gmm": {APART: 0.01, "large": 0.008, STUDIO: 0.015, READERS: 0.015, SITE: 0.015},
+    "vq": {APART: 0.01, "large": 0.008, STUDIO: 0.015, READERS: 0.015, SITE: 0.015},
+}
+
+
+def fold_of_each(population: Population) -> Array:
+    """[probes, 3]: the fold of each probe's speaker, room and noise; -1 for none, and for those of a site."""
+    folds = np.array([(0, probe.room, probe.noise) for probe in population.probes])
+    folds[:, 0] = population.speaker
+    folds[[probe.setting.startswith(SITE) for probe in population.probes], 1:] = -1
+    return np.where(folds < 0, -1, folds % FOLDS)
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    number: int
+    population: Population  # under a backend whose fit left this fold out
+    corpus: Array  # by speaker
+
+    @cached_property
+    def setting(self) -> Array:
+        return np.array([probe.setting for probe in self.population.probes])
+
+    @cached_property
+    def _probes(self) -> dict[tuple[str, str], Array]:
+        """Those of the fold's own speakers, by corpus and setting."""
+        speaker = self.population.speaker
+        settings = {name: self.setting == name for name in np.unique(self.setting)}
+        settings[OWN_SITE] = np.isin(self.setting, SITE_NAMES)
+        own = {corpus: (speaker % FOLDS == self.number) & (self.corpus[speaker] == corpus) for corpus in CORPORA}
+        return {(c, name): np.flatnonzero(own[c] & chosen) for c in CORPORA for name, chosen in settings.items()}
+
+    def draw_any(self, random: np.random.Generator) -> Draw:
+        corpus = str(random.choice(CORPORA, p=CORPUS_SHARES))
+        settings = list(SETTING_SHARES)[random.choice(len(SETTING_SHARES), p=list(SETTING_SHARES.values()))]
+        return self.draw(corpus, draw_size(self.population.engine, random), settings, draw_seconds(random), random)
+
+    def draw(
+        self,
+        corpus: str,
+        size: int,
+        settings: tuple[str, str],
+        seconds: float,
+        random: np.random.Generator,
+        wanted: Array | None = None,
+    ) -> Draw:
+        """A gallery with some of the fold's speakers in it, and others left out. `wanted` picks among the probes."""
+        members = self._members(corpus, size, random)
+        enrolled_in = random.choice(ENROLLED_IN.get(settings[0], settings[:1]), len(members))
+        probes = self._probes[corpus, settings[1]]
+        is_member = self.population.speaker[probes, None] == members
+        # On one microphone, the hardest strangers are those of the enrolment's session.
+        suits = is_member.any(1) | (corpus == APART) | (self.population.source[probes] != "cross")
+        if settings[1] == OWN_SITE:
+            suits &= ~is_member.any(1) | (self.setting[probes] == enrolled_in[is_member.argmax(1)])
+        if wanted is not None:
+            suits &= wanted[is_member.any(1).astype(int), probes]
+        kind = SITE if settings[0] in SITE_NAMES else "large" if size >= LARGE else APART
+        aim = AIMS[self.population.engine.family][kind if corpus == APART else corpus]
+        kinds = {member: (setting, seconds) for member, setting in zip(members, enrolled_in, strict=True)}
+        return self.population.draw(kinds, probes[suits], random, aim)
+
+    def _members(self, corpus: str, size: int, random: np.random.Generator) -> Array:
+        speakers = np.flatnonzero(self.corpus == corpus)
+        own = random.permutation(speakers[speakers % FOLDS == self.number])
+        inside, *outside = own[: 1 + max(2, len(own) // 3)]
+        return np.append(inside, random.permutation(np.setdiff1d(speakers, [inside, *outside])))[:size]
