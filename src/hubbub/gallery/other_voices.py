@@ -20,7 +20,7 @@ from hubbub.recognition.voiceprints import WIDE, Description, describe_utterance
 
 LEAST_TO_JUDGE = 1.0  # seconds of speech, on each side
 MOST_COMPARED = 8  # recordings of a speaker, where their audio must be analysed again
-DIFFERENT, ALIKE = 0.02, 0.5  # confidences that a clip is of the speaker's voice
+DIFFERENT, ALIKE = 0.1, 0.5  # confidences that a clip is of the speaker's voice
 
 
 class KnownVoice(NamedTuple):
