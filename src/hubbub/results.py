@@ -42,7 +42,10 @@ class Result:
     speaker: str | None = None
     """Set only with a match."""
     confidence: float | None = None
-    """The probability that the first candidate is the speaker, at even odds beforehand; None if it is not known."""
+    """The probability that the first candidate is the speaker, at even odds beforehand.
+
+    It is at most 0.9 without a match, and None if it is not known.
+    """
     speech_seconds: Seconds = 0
     snr_db: Decibels | None = None
     candidates: tuple[Candidate, ...] = ()

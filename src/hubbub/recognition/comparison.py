@@ -14,6 +14,8 @@ from hubbub.recognition.decision import Calibration, check_false_accept, shipped
 from hubbub.recognition.recogniser import Recogniser
 from hubbub.results import Result
 
+MORE_ALIKE = "give longer recordings, made on the same microphone if you can"
+
 
 def compare(
     first: Source,
@@ -47,4 +49,4 @@ def compare_with(
     for analysis in (probe, reference):
         if analysis.rival:
             return replace(refused(result, f"in {analysis.file}, {analysis.rival}"), several_voices=True)
-    return result
+    return replace(result, advice=result.advice and MORE_ALIKE)
