@@ -28,9 +28,10 @@ SETTING_SHARES = {
 # told from the rest, and 1 % of them would cost every household many misses. With a microphone each, a large gallery
 # aims lower than 1 %, as more come through on new speakers than in the fit.
 LARGE = 10
+TELEPHONE_CAUTION = 0.7  # a line hides much of the evidence of a shared microphone
 AIMS = {
     "campplus": {APART: 0.014, "large": 0.007, STUDIO: 0.025, READERS: 0.013, SITE: 0.03},
-    "builtin": {APART: 0.012, "large": 0.006, STUDIO: 0.013, READERS: 0.03, SITE: 0.03},
+    "builtin": {APART: 0.012, "large": 0.005, STUDIO: 0.013, READERS: 0.03, SITE: 0.03},
     "gmm": {APART: 0.01, "large": 0.008, STUDIO: 0.015, READERS: 0.015, SITE: 0.015},
     "vq": {APART: 0.01, "large": 0.008, STUDIO: 0.015, READERS: 0.015, SITE: 0.015},
 }
@@ -90,6 +91,7 @@ class Fold:
             suits &= wanted[is_member.any(1).astype(int), probes]
         kind = SITE if settings[0] in SITE_NAMES else "large" if size >= LARGE else APART
         aim = AIMS[self.population.engine.family][kind if corpus == APART else corpus]
+        aim *= TELEPHONE_CAUTION if settings[1] == TELEPHONE else 1
         kinds = {member: (setting, seconds) for member, setting in zip(members, enrolled_in, strict=True)}
         return self.population.draw(kinds, probes[suits], random, aim)
 
