@@ -109,6 +109,7 @@ def page(browser, served):
         context.add_init_script(WATCH_TRACKS)
         page, faults = context.new_page(), []
         page.requests = []
+        page.button = lambda name: page.get_by_role("button", name=name, exact=True)
         page.on("pageerror", lambda error: faults.append(error.stack))
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         page.on("request", lambda request: page.requests.append(f"{request.method} {request.url}"))

@@ -20,10 +20,6 @@ def clip(name, which="new1"):
     return {"name": f"{name}.wav", "mimeType": "audio/wav", "buffer": wav_bytes(voice(name, which))}
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
 def names(page):
     return page.locator("#speaker-list b")
 
@@ -34,10 +30,10 @@ def test_dropping_renaming_and_removing_by_keyboard(page):
     page.evaluate(DROP, ["#speakers", "k.ogg", list(demo.clip("kristin").read_bytes())])
     expect(names(page).first).to_have_text(name)
     expect(page.get_by_label("Name to enrol")).to_have_value("")
-    assert button(page, f"Remove {name}").evaluate("button => button.getBoundingClientRect().right") < 360
-    button(page, f"Rename {name}").press("Enter")
+    assert page.button(f"Remove {name}").evaluate("button => button.getBoundingClientRect().right") < 360
+    page.button(f"Rename {name}").press("Enter")
     page.keyboard.type("..\n")
-    button(page, "Rename ..").focus()
+    page.button("Rename ..").focus()
     for key in ("Tab", "Enter", "Shift+Tab", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#speakers .status")).to_have_text("Erased ...")
@@ -46,15 +42,15 @@ def test_dropping_renaming_and_removing_by_keyboard(page):
 
 def test_typing_and_focus_survive_a_refresh_of_the_list(page, served):
     page.get_by_label("Name to enrol").fill("Half a na")
-    button(page, "Rename john").focus()
+    page.button("Rename john").focus()
     served.gallery.rename("cori", "zoe")
     page.evaluate("window.onfocus()")
     expect(names(page)).to_have_text(["john", "ljspeech", "zoe"])
-    expect(button(page, "Rename john")).to_be_focused()
+    expect(page.button("Rename john")).to_be_focused()
     served.gallery.rename("ljspeech", "a")
     page.evaluate("window.onfocus()")
     expect(names(page)).to_have_text(["a", "john", "zoe"])
-    expect(button(page, "Rename john")).to_be_focused()
+    expect(page.button("Rename john")).to_be_focused()
     expect(page.get_by_label("Name to enrol")).to_have_value("Half a na")
 
 
@@ -64,14 +60,14 @@ def test_another_voice_is_added_only_if_the_user_insists_and_can_be_heard_and_re
         page.set_input_files("#enrol-files", clip("norman", "enrol"))
         expect(page.get_by_role("dialog")).to_contain_text("someone other than cori")
         assert len(served.gallery.recordings("cori")) == 1
-        button(page, answer).click()
+        page.button(answer).click()
         expect(page.locator("#speakers .status")).to_contain_text(told)
     first, added = served.gallery.recordings("cori")
     page.get_by_role("button", name="2 recordings").click()
-    button(page, f"Hear recording {added.id} of cori").click()
+    page.button(f"Hear recording {added.id} of cori").click()
     page.wait_for_function("() => document.querySelector('#sound').currentTime > 0")
-    button(page, f"Remove recording {added.id} of cori").click()
-    button(page, "Erase").click()
+    page.button(f"Remove recording {added.id} of cori").click()
+    page.button("Erase").click()
     expect(page.locator(".recordings li")).to_have_count(1)
     expect(page.locator("#sound")).to_have_js_property("paused", True)
     assert served.gallery.recordings("cori") == [first]
@@ -80,9 +76,9 @@ def test_another_voice_is_added_only_if_the_user_insists_and_can_be_heard_and_re
 def test_renaming_to_an_enrolled_name_offers_to_merge(page, served):
     served.gallery.enroll("Jon", demo.clip("john"))
     page.evaluate("window.onfocus()")
-    button(page, "Rename Jon").click()
+    page.button("Rename Jon").click()
     page.keyboard.type("John\n")
-    button(page, "Merge").click()
+    page.button("Merge").click()
     expect(page.locator("#speakers .status")).to_have_text("Merged Jon into john.")
     assert len(served.gallery.recordings("john")) == 2
 
@@ -123,8 +119,8 @@ def test_a_miss_says_why_and_what_would_help_and_is_not_green(page, served):
     page.set_input_files("#live-file", clip("john"))
     expect(headline).to_have_text("john")
     green = headline.evaluate("element => getComputedStyle(element).color")
-    button(page, "Remove john").click()
-    button(page, "Erase").click()
+    page.button("Remove john").click()
+    page.button("Erase").click()
     expect(headline).to_have_text("Not recognised")
     expect(headline).not_to_have_css("color", green)
     result = served.gallery.identify(clip("john")["buffer"])
@@ -179,7 +175,7 @@ def test_a_stopped_and_a_restarted_server_are_explained(page, served):
     page.set_input_files("#live-file", clip("john"))
     expect(page.locator("#live .status")).to_contain_text("Unlock the page")
     page.get_by_label("Token").fill("another")
-    button(page, "Unlock").click()
+    page.button("Unlock").click()
     expect(page.locator("#unlock")).to_be_hidden()
     page.set_input_files("#live-file", clip("john"))
     expect(page.locator("#live-answer .headline")).to_have_text("john")
@@ -190,5 +186,5 @@ def test_a_file_that_has_gone_is_not_blamed_on_the_server(page, tmp_path):
     page.set_input_files("#timeline-file", path)
     expect(page.locator("#timeline-view")).to_be_visible()
     path.unlink()
-    button(page, "Analyse again").click()
+    page.button("Analyse again").click()
     expect(page.locator("#timeline .status")).to_contain_text("john.wav cannot be read")

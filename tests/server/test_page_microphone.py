@@ -10,10 +10,6 @@ from hubbub import demo
 SILENT = "async () => new AudioContext().createMediaStreamDestination().stream"
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
 def fake_microphone(page, function):
     page.evaluate(f"() => {{ window.fakeMicrophone = {function} }}")
 
@@ -23,13 +19,13 @@ def expect_released(page, opened=1):
 
 
 def listen(page):
-    button(page, "Listen").click()
+    page.button("Listen").click()
     expect(page.locator("#live-answer .headline")).to_have_text("unknown 1")
 
 
 def record(page, name):
     page.get_by_label("Name to enrol").fill(name)
-    button(page, "Record").click()
+    page.button("Record").click()
     page.wait_for_function("() => document.querySelector('#enrol-meter').value > 2")
 
 
@@ -37,19 +33,19 @@ def test_a_recording_is_saved_when_the_user_says_so_and_is_then_named_live(page,
     listen(page)
     expect(page.locator("#live-answer")).to_have_attribute("data-tone", "missed")
     record(page, "Norman")
-    expect(button(page, "Save as Norman")).to_be_visible()
+    expect(page.button("Save as Norman")).to_be_visible()
     assert len(served.gallery.speakers()) == 3
-    button(page, "Save as Norman").click()
+    page.button("Save as Norman").click()
     expect(page.locator("#speakers .status")).to_contain_text(re.compile(r"Norman has 1\d\.\d s of speech"))
     expect(page.locator("#live-answer .headline")).to_have_text("Norman")
-    button(page, "Stop").click()
+    page.button("Stop").click()
     expect(page.locator("#live-answer .headline")).to_be_empty()
     expect_released(page, 2)
 
 
 def test_a_cancelled_recording_saves_nothing(page):
     record(page, "Norman")
-    button(page, "Cancel").click()
+    page.button("Cancel").click()
     expect(page.locator("#speakers .status")).to_contain_text("Nothing was saved")
     expect_released(page)
     assert [request for request in page.requests if re.match("POST .*/v1/speakers", request)] == []
@@ -64,25 +60,25 @@ def test_a_file_ends_the_listening_and_stands_alone(page):
 
 
 def test_when_the_server_stops_the_microphone_is_released_and_the_recording_kept(page, served):
-    button(page, "Listen").click()
+    page.button("Listen").click()
     record(page, "Norman")
     served.stop()
     expect(page.locator("#live .status")).to_contain_text("Start hubbub serve again")
     expect_released(page, 2)
     for _ in range(2):
-        button(page, "Listen").click()
+        page.button("Listen").click()
         expect(page.locator("#live .status")).to_contain_text("Start hubbub serve again")
     expect_released(page, 2)
     served.start()
-    button(page, "Save as Norman").click()
+    page.button("Save as Norman").click()
     expect(page.locator("#speakers .status")).to_contain_text("Norman has")
 
 
 def test_a_microphone_that_opens_after_stop_is_released(page):
     fake_microphone(page, "(wanted, real) => new Promise((resolve) => { window.allow = () => resolve(real(wanted)) })")
-    button(page, "Listen").click()
+    page.button("Listen").click()
     page.wait_for_function("() => window.allow")
-    button(page, "Stop").click()
+    page.button("Stop").click()
     page.evaluate("allow()")
     expect_released(page)
 
@@ -98,9 +94,9 @@ def test_a_microphone_that_opens_after_stop_is_released(page):
 )
 def test_every_failure_releases_the_microphone(page, mishap, words):
     page.evaluate(f"() => {{ {mishap} }}")
-    button(page, "Listen").click()
+    page.button("Listen").click()
     expect(page.locator("#live .status")).to_contain_text(words)
-    expect(button(page, "Listen")).to_be_visible()
+    expect(page.button("Listen")).to_be_visible()
     expect_released(page)
 
 
@@ -108,17 +104,17 @@ def test_every_failure_releases_the_microphone(page, mishap, words):
 def test_a_refused_or_missing_microphone_is_explained(page, error, words):
     fake_microphone(page, f"() => Promise.reject(new DOMException('', '{error}'))")
     page.get_by_label("Name to enrol").fill("Norman")
-    button(page, "Record").click()
+    page.button("Record").click()
     expect(page.locator("#speakers .status")).to_contain_text(words)
     expect(page.get_by_label("Name to enrol")).to_have_value("Norman")
 
 
 def test_a_silent_microphone_is_explained(page):
     fake_microphone(page, SILENT)
-    button(page, "Listen").click()
+    page.button("Listen").click()
     page.get_by_label("Name to enrol").fill("Norman")
-    button(page, "Record").click()
+    page.button("Record").click()
     expect(page.locator("#speakers .status")).to_contain_text("microphone is silent")
     expect(page.locator("#live .status")).to_contain_text("microphone is silent")
-    button(page, "Stop").click()
+    page.button("Stop").click()
     expect_released(page, 2)

@@ -25,10 +25,6 @@ COUNT_CHANGES = """async () => {
 }"""
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
 def played_time(page):
     return page.locator("#timeline-audio").evaluate("audio => audio.currentTime")
 
@@ -72,17 +68,17 @@ def hour(page, tmp_path):
 
 def test_voices_are_heard_and_named_with_no_second_upload_and_no_reset(meeting, served):
     page = meeting
-    button(page, "Hear unknown 2").click()
+    page.button("Hear unknown 2").click()
     page.wait_for_function("() => document.querySelector('#sound').currentTime > 0")
     page.locator("#turns button").filter(has_text="unknown 1").first.click()
     expect_playing_from(page, TURNS[1][0] + 1)
     expect(page.locator("#sound")).to_have_js_property("paused", True)
     page.locator("#timeline-audio").evaluate("audio => audio.pause()")
     before = played_time(page)
-    button(page, "Name unknown 1").click()
+    page.button("Name unknown 1").click()
     page.keyboard.type("Norman\n")
     expect(page.locator("#voices b")).to_have_text(["john", "Norman", "unknown 2"])
-    button(page, "Name unknown 2").click()
+    page.button("Name unknown 2").click()
     page.keyboard.type("Kristin\n")
     expect(page.locator("#speaker-list > li")).to_have_count(5)
     expect(page.locator("#voices")).not_to_contain_text("saving")
@@ -93,19 +89,19 @@ def test_voices_are_heard_and_named_with_no_second_upload_and_no_reset(meeting, 
 
 
 def test_renamed_and_erased_people_change_at_once_and_labels_stay(meeting):
-    button(meeting, "Rename john").click()
+    meeting.button("Rename john").click()
     meeting.keyboard.type("Johnny\n")
     expect(meeting.locator("#turns b").first).to_have_text("Johnny")
-    button(meeting, "Remove Johnny").click()
-    button(meeting, "Erase").click()
+    meeting.button("Remove Johnny").click()
+    meeting.button("Erase").click()
     expect(meeting.locator("#voices b")).to_have_text(["unknown 3", "unknown 1", "unknown 2"])
 
 
 def test_giving_a_voice_another_persons_name_asks_first(meeting, served):
-    button(meeting, "Name unknown 1").click()
+    meeting.button("Name unknown 1").click()
     meeting.keyboard.type("cori\n")
     expect(meeting.get_by_role("dialog")).to_contain_text("someone other than cori")
-    button(meeting, "Cancel").click()
+    meeting.button("Cancel").click()
     expect(meeting.locator("#voices b")).to_have_text(["john", "unknown 1", "unknown 2"])
     assert len(served.gallery.recordings("cori")) == 1
 
@@ -119,7 +115,7 @@ def test_a_transcript_is_shown_and_every_format_downloaded(meeting):
     for index in range(formats):
         meeting.select_option("#timeline-format", index=index)
         with meeting.expect_download() as download:
-            button(meeting, "Download").click()
+            meeting.button("Download").click()
         assert download.value.suggested_filename.startswith("call.")
         assert "john" in download.value.path().read_text()
 
@@ -138,7 +134,7 @@ def test_progress_is_shown_and_cancel_stops_the_server(page, served, monkeypatch
     monkeypatch.setattr(served.gallery, "timeline", endless)
     page.set_input_files("#timeline-file", write(tmp_path / "call.wav", SAMPLES[:160_000]))
     expect(page.locator("#timeline-step")).to_have_text("Analysing call.wav: 50 %")
-    button(page, "Cancel").click()
+    page.button("Cancel").click()
     expect(page.locator("#timeline .status")).to_have_text("Cancelled.")
     wait_until(lambda: stopped and not served.app.state.timelines._held)
 
@@ -146,16 +142,16 @@ def test_progress_is_shown_and_cancel_stops_the_server(page, served, monkeypatch
 @pytest.mark.parametrize("how", ["close", "leave"])
 def test_the_server_drops_what_the_page_lets_go_of(meeting, served, wait_until, how):
     assert len(served.app.state.timelines._held) == 1
-    button(meeting, "Close").click() if how == "close" else meeting.goto(f"{served.url}/healthz")
+    meeting.button("Close").click() if how == "close" else meeting.goto(f"{served.url}/healthz")
     wait_until(lambda: not served.app.state.timelines._held)
 
 
 def test_a_recording_that_the_server_has_lost_can_be_analysed_again(meeting, served):
     served.stop()
     served.start()
-    button(meeting, "Download").click()
+    meeting.button("Download").click()
     expect(meeting.locator("#timeline .status")).to_contain_text("no longer holds this recording")
-    button(meeting, "Analyse again").click()
+    meeting.button("Analyse again").click()
     expect(meeting.locator("#voices b")).to_have_text(["john", "unknown 1", "unknown 2"])
     assert len(uploads(meeting)) == 2
 
@@ -193,8 +189,8 @@ def test_zoom_goes_from_the_whole_hour_to_a_short_remark_and_shows_overlap(hour)
     third, fourth = (hour.locator(".lane").nth(lane).locator("i").first.bounding_box() for lane in (2, 3))
     assert third["x"] + third["width"] > fourth["x"]
     assert third["y"] < fourth["y"]
-    button(hour, "Show all of it").click()
+    hour.button("Show all of it").click()
     expect(hour.locator("#chart-axis time")).to_have_text(["0:00", "15:00", "30:00", "45:00"])
     for _ in range(10):
-        button(hour, "Zoom in").click()
+        hour.button("Zoom in").click()
     assert hour.locator(".lane").nth(1).locator("i").first.bounding_box()["width"] > 24

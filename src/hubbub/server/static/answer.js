@@ -3,6 +3,7 @@
 import { make, setText } from "./dom.js";
 import { duration, percent, sentence } from "./words.js";
 
+const MOST_VOICES = 4;
 const HEADLINES = { unknown: "Not recognised", no_speech: "No speech", too_short: "Too short" };
 
 /** `element` has a headline and a detail. The tone is "named", "missed" or "idle". */
@@ -27,6 +28,8 @@ function figures({ confidence, speech_seconds, snr_db }) {
 }
 
 function voices({ voices }) {
-  const each = voices.map(({ speaker, seconds }) => `${speaker ?? "someone unknown"} (${duration(seconds)})`);
-  return voices.length > 1 && `Voices heard: ${each.join(", ")}.`;
+  const each = voices
+    .slice(0, MOST_VOICES)
+    .map(({ speaker, seconds }) => `${speaker ?? "someone unknown"} (${duration(seconds)})`);
+  return voices.length > 1 && `${voices.length} voices were heard. Those heard most: ${each.join(", ")}.`;
 }

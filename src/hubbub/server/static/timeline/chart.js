@@ -21,7 +21,7 @@ let loudest = 1,
 const length = () => state.timeline.answer.seconds;
 
 /** The share of the recording that a time is, for CSS. */
-export const share = (seconds) => `${(100 * seconds) / length()}%`;
+const share = (seconds) => `${(100 * seconds) / length()}%`;
 
 const secondsPerPixel = () => state.player.span / chart.clientWidth;
 
@@ -105,6 +105,7 @@ function drawView() {
   track.style.width = `${(100 * length()) / span}%`;
   drawAxis(viewStart(), span);
   drawWave(viewStart(), span);
+  placePlayhead();
   Object.assign(byId("overview-window").style, { left: share(viewStart()), width: share(span) });
 }
 
@@ -114,11 +115,16 @@ function follow(time, hasJumped) {
   wasInView = isInView(time);
 }
 
+/** It is translated, since the browser would paint the whole chart again for each change of `left`. */
+function placePlayhead() {
+  byId("chart-playhead").style.translate = `${(100 * state.player.time) / state.player.span}cqw`;
+}
+
 function drawPlayhead({ timeline: { answer }, player: { time } }) {
   if (!answer) return;
   follow(time, Math.abs(time - lastTime) > 1);
   lastTime = time;
-  byId("chart-playhead").style.left = share(time);
+  placePlayhead();
 }
 
 function onScroll() {

@@ -2,7 +2,7 @@
 
 import { byId, makeSvg } from "../dom.js";
 import { state, watch } from "../state.js";
-import { centreOn, share } from "./chart.js";
+import { centreOn } from "./chart.js";
 import { colour, speakersOf } from "./labels.js";
 import { seek } from "./player.js";
 
@@ -24,7 +24,7 @@ function drawTurns({ timeline: { answer } }) {
 }
 
 function drawPlayhead({ timeline: { answer }, player: { time } }) {
-  if (answer) byId("overview-playhead").style.left = share(time);
+  if (answer) byId("overview-playhead").style.translate = `${(100 * time) / answer.seconds}cqw`;
 }
 
 function moveTo({ clientX }) {
