@@ -51,6 +51,22 @@ def test_an_abandoned_job_stops_and_saves_nothing(served, wait_until, monkeypatc
     assert len(served.gallery.speakers()) == 3
 
 
+def test_stopping_the_server_ends_a_job_with_words_for_its_client(served, api, wait_until, monkeypatch):
+    begun = []
+
+    def endless(_, on_progress, **options):
+        while True:
+            begun.append(on_progress(1, 2))
+            time.sleep(0.01)
+
+    monkeypatch.setattr(served.gallery, "timeline", endless)
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(api.post, "/v1/timeline", files={"file": JOHN})
+        wait_until(lambda: begun)
+        served.stop()
+    assert "server is stopping" in answer.result().json()["detail"]
+
+
 def test_a_short_question_waits_for_no_long_one_whatever_their_sizes_in_bytes(served, api, wait_until, monkeypatch):
     minutes = np.concatenate([conversation("john", "cori")[0], np.zeros(240 * RATE, np.float32)])
     long, short = wav_bytes(minutes, format="FLAC"), wav_bytes(np.repeat(voice("john"), 12), 12 * RATE, subtype="FLOAT")

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from helpers import voice, wav_bytes
+from helpers import conversation, voice, wav_bytes
 from hubbub import demo
 
 NOT_AUDIO = {"name": "notes.wav", "mimeType": "audio/wav", "buffer": b"not audio"}
@@ -71,6 +71,14 @@ def test_another_voice_is_added_only_if_the_user_insists_and_can_be_heard_and_re
     expect(page.locator(".recordings li")).to_have_count(1)
     expect(page.locator("#sound")).to_have_js_property("paused", True)
     assert served.gallery.recordings("cori") == [first]
+
+
+def test_enrolling_several_voices_points_to_the_timeline(page):
+    samples, _ = conversation("norman", "kristin", "norman", "kristin")
+    page.get_by_label("Name to enrol").fill("Norman")
+    page.set_input_files("#enrol-files", {"name": "two.wav", "mimeType": "audio/wav", "buffer": wav_bytes(samples)})
+    expect(page.locator("#speakers .status")).to_contain_text("Open the recording as a timeline")
+    expect(page.get_by_label("Name to enrol")).to_have_value("Norman")
 
 
 def test_renaming_to_an_enrolled_name_offers_to_merge(page, served):

@@ -54,6 +54,13 @@ class RequestJob:
 
     async def run(self, work: Callable[[], Answer], seconds: Seconds = 0) -> Answer:
         """`seconds` is how much audio the work covers beside the uploads."""
+        try:
+            return await asyncio.shield(self._run(work, seconds))
+        except asyncio.CancelledError:  # The server is stopping. Unshielded, this would wait for the thread to end.
+            self._abandoned = True
+            raise
+
+    async def _run(self, work: Callable[[], Answer], seconds: Seconds) -> Answer:
         with CancelScope() as scope:
             watching = asyncio.create_task(self._watch(scope))
             try:

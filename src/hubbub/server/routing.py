@@ -1,5 +1,6 @@
 """What all routes of the API have in common: how options arrive, and how errors leave."""
 
+import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass
 from typing import Any, get_origin
@@ -15,9 +16,14 @@ from starlette.datastructures import FormData, QueryParams
 from starlette.requests import ClientDisconnect
 
 from hubbub.errors import HubbubError, InputError, NotEnrolledError
-from hubbub.gallery import DifferentVoiceError, ReadOnlyError
+from hubbub.gallery import DifferentVoiceError, ReadOnlyError, SeveralVoicesError
 
-STATUSES = {NotEnrolledError: 404, InputError: 422, ReadOnlyError: 403, HubbubError: 503}
+STATUSES = {NotEnrolledError: 404, DifferentVoiceError: 409, InputError: 422, ReadOnlyError: 403, HubbubError: 503}
+# In place of remedies that speak of the command line.
+REMEDIES = {
+    DifferentVoiceError: "If it is the same person after all, send force=true",
+    SeveralVoicesError: "Open the recording as a timeline, and name the right voice there",
+}
 CLIENT_GONE = 499
 
 
@@ -59,14 +65,14 @@ class _StrictRoute(APIRoute):
                 async with request.form() as form:
                     self._merge_options(request, form)
                     return await handle(request)
-            except DifferentVoiceError as error:
-                return _problem(f"{error.cause}. If it is the same person all the same, send force=true.", 409)
             except HubbubError as error:
-                return _problem(str(error), next(code for kind, code in STATUSES.items() if isinstance(error, kind)))
+                return _explain(error)
             except RequestValidationError as error:
                 return _problem(" ".join(f"{fault['loc'][-1]}: {fault['msg']}." for fault in error.errors()), 422)
             except ClientDisconnect:
                 return Response(status_code=CLIENT_GONE)
+            except asyncio.CancelledError:
+                return _problem("The server is stopping. Try again once it has been started.", 503)
             except OSError as error:
                 return _problem(f"The server cannot hold the audio: {error.strerror}. Check its temporary folder.", 503)
 
@@ -91,6 +97,11 @@ def _query_names(dependant: Dependant) -> Iterator[str]:
     yield from (field.alias for field in dependant.query_params)
     for dependency in dependant.dependencies:
         yield from _query_names(dependency)
+
+
+def _explain(error: HubbubError) -> Response:
+    status = next(code for kind, code in STATUSES.items() if isinstance(error, kind))
+    return _problem(str(HubbubError(error.cause, REMEDIES.get(type(error), error.remedy))), status)
 
 
 def _problem(detail: str, status: int) -> Response:

@@ -40,7 +40,7 @@ async def noise_report(
         analyse_noise,
         job.recording(file, channel),
         gallery=job.gallery,
-        room=room and job.recording(room),
+        room=job.recording(room) if room else None,
         whole=whole,
         signal=signal,
         telephone=telephone,

@@ -169,9 +169,7 @@ async def enroll_voice(job: Job, held: Held, voice: VoiceLabel, speaker: str, fo
 
 
 def _read_transcript(upload: UploadFile) -> Transcript:
-    if (upload.size or 0) > limits.MOST_TABLE_BYTES:
-        raise InputError(f"{upload.filename} is larger than the limit of {limits.MOST_TABLE_BYTES >> 20} MB")
-    return Transcript.parse(upload.file.read(), upload.filename or "the transcript")
+    return Transcript.parse(upload.file.read(limits.MOST_TABLE_BYTES + 1), upload.filename or "the transcript")
 
 
 def _decode(recording: Recording) -> tuple[IO[bytes], Seconds]:
