@@ -25,7 +25,7 @@ class Estimate:
     """The highest value of a rate: 100, or 1. A difference has none."""
 
     @staticmethod
-    def of_rate(shares: Array, probes: int, full: float = 100) -> "Estimate":
+    def of_rate(shares: Array, probes: int, full: float = 100.0) -> "Estimate":
         """`unseen` is the upper end of Clopper and Pearson's 95 % interval for no event in that many probes."""
         return Estimate(full * shares, full * (1 - 0.025 ** (1 / max(1, probes))), full)
 
@@ -42,7 +42,7 @@ class Estimate:
         low, high = map(float, np.quantile(finite, [0.025, 0.975]))
         if self.full is None:
             return (low - self.unseen, high + self.unseen) if low == high else (low, high)
-        return max(0, min(low, self.value - self.unseen)), min(self.full, max(high, self.value + self.unseen))
+        return max(0.0, min(low, self.value - self.unseen)), min(self.full, max(high, self.value + self.unseen))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.draws - other.draws, max(self.unseen, other.unseen))

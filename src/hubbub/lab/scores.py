@@ -78,7 +78,7 @@ class Scores:
                 self._naming(enrolled, strangers).missed_at(false_accept), probes
             ),
             "eer": Estimate.of_rate(verifying.equal_error_rate(), probes),
-            "min_dcf": Estimate.of_rate(verifying.min_dcf(), probes, full=1),
+            "min_dcf": Estimate.of_rate(verifying.min_dcf(), probes, full=1.0),
             "cllr": Estimate(metrics.cllr(odds, true, weights)),
         }
 
