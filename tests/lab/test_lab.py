@@ -20,6 +20,7 @@ from hubbub.corpus import audio_files, read_corpus
 from hubbub.lab import running
 from hubbub.lab.papers import reproduce
 from hubbub.lab.trials import make_plan
+from hubbub.recognition.recogniser import MOST_CONFIDENT_MISS
 
 GRID = {"noise": [demo.NOISES["crowd"], "white"], "snr": ["clean", 10, 0], "engine": ["builtin", "gmm"]}
 SIZES = {"enrol_seconds": 24, "probe_seconds": 3, "probes": 6, "strangers": 0.3, "seed": 0}
@@ -112,7 +113,8 @@ def check_claims(report, gallery):
         assert str(result.accepted) == row["accepted"]
         assert result.candidates[0].score == pytest.approx(float(row["score"]), abs=0.002)
         if result.confidence is not None:
-            assert result.confidence == pytest.approx(expit(float(row["log_odds"])), abs=0.001)
+            most = 1 if result.accepted else MOST_CONFIDENT_MISS
+            assert result.confidence == pytest.approx(min(most, expit(float(row["log_odds"]))), abs=0.001)
     return claims
 
 
