@@ -8,7 +8,7 @@ import httpx
 import numpy as np
 import pytest
 
-from helpers import conversation, transcode, voice, wav_bytes
+from helpers import RATE, conversation, transcode, voice, wav_bytes
 from hubbub import Recording
 from hubbub.server import held
 from hubbub.server.routes import timelines
@@ -40,6 +40,13 @@ def test_names_follow_the_gallery_with_one_analysis_and_labels_stay(served, api,
     excerpt = api.get(f"{path}/excerpt", params={"voice": "unknown 2"}).content
     served.gallery.enroll("Kristin", Recording(wav_bytes(voice("kristin", "enrol"))))
     assert served.gallery.identify(excerpt, closed_set=True).speaker == "Kristin"
+
+
+def test_a_voice_with_a_channel_of_its_own_is_heard_from_that_channel(api):
+    agent, caller = voice("john", "enrol")[: 10 * RATE], voice("kristin", "enrol")[: 10 * RATE]
+    call = np.stack([np.pad(agent, (0, 6 * RATE)), np.pad(caller, (6 * RATE, 0))], 1)
+    excerpt = api.get(f"{hold(api, wav_bytes(call))}/excerpt", params={"voice": "unknown 1"}).content
+    assert np.isin(Recording(excerpt).read(), caller).mean() > 0.99
 
 
 def test_every_format_is_exported_with_the_transcript(api):

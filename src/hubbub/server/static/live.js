@@ -11,6 +11,7 @@ import { clock } from "./words.js";
 
 const MOST_TURNS = 6,
   MOST_BYTES_RESENT = 20e6;
+const UNKNOWN = "No name yet. If they are enrolled, let them talk on, or record them again with this microphone.";
 
 function listen() {
   withdraw("live");
@@ -56,7 +57,8 @@ function drawAnswer({ microphone, status, file, result }) {
   if (!status) return showAnswer(answer, "idle", "Opening the microphone…");
   if (!status.speaker) return showAnswer(answer, "idle", "Listening…");
   const noise = status.snr_db !== null && `${Math.round(status.snr_db)}\u00a0dB SNR`;
-  showAnswer(answer, isEnrolled(status.speaker) ? "named" : "missed", status.speaker, [noise]);
+  if (isEnrolled(status.speaker)) showAnswer(answer, "named", status.speaker, [noise]);
+  else showAnswer(answer, "missed", status.speaker, [UNKNOWN, noise]);
 }
 
 function draw({ live }) {
