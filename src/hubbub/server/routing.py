@@ -20,7 +20,7 @@ from hubbub.gallery import DifferentVoiceError, ReadOnlyError, SeveralVoicesErro
 
 STATUSES = {NotEnrolledError: 404, DifferentVoiceError: 409, InputError: 422, ReadOnlyError: 403, HubbubError: 503}
 # In place of remedies that speak of the command line.
-REMEDIES = {
+REMEDIES: dict[type[HubbubError], str] = {
     DifferentVoiceError: "If it is the same person after all, send force=true",
     SeveralVoicesError: "Open the recording as a timeline, and name the right voice there",
 }
