@@ -15,7 +15,7 @@ from hubbub.speech.profile import Profile
 from hubbub.timeline.naming import Appearances, separator_calibration
 from hubbub.voices import Voice
 
-LEAST_SCORE = 2.0  # `compare` accepts from 0, but here every voice has many chances to match a stranger
+LEAST_SCORE = 2.5  # `compare` accepts from 0, but here every voice has many chances to match a stranger
 CANDIDATES = 8  # the groups with the highest cosines, of which the calibrated score chooses one
 
 
