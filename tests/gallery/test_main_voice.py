@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from helpers import RATE, conversation, heard, voice
-from hubbub import Gallery
+from helpers import RATE, SHARED, conversation, heard, needs_shared, voice
+from hubbub import Gallery, Recording
 from hubbub.gallery import SeveralVoicesError
 
 LONG = np.concatenate([voice("norman", clip) for clip in ("enrol", "new1", "new2")])
@@ -41,6 +41,13 @@ def test_a_conversation_is_refused_and_the_error_shows_how_to_choose(gallery):
     assert gallery.verify("norman", heard(voice("norman", "enrol")))
     assert not gallery.verify("norman", heard(voice("kristin", "enrol")))
     assert not gallery.verify("norman", talk)
+
+
+@needs_shared
+def test_one_reader_recorded_in_several_rooms_is_not_refused(gallery):
+    files = sorted((SHARED / "speech/vctk/PA_0097").glob("*/*.flac"))
+    samples = np.concatenate([Recording(file).read() for file in files])
+    assert gallery.enroll("reader", heard(samples[: 24 * RATE])).speech_seconds > 10
 
 
 def test_a_call_is_enrolled_by_its_side(gallery):

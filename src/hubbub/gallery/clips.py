@@ -40,7 +40,7 @@ def prepare_clip(engine: Engine, audio: Audio, word: str, spool: Spool, force: b
     analysis = Analysis.of(audio, engine, speech)
     utterance, left_out = analysis.utterance, None
     _check_speech(audio.label, utterance)
-    if part := main_voice(audio, flac.seconds, analysis, force):
+    if part := main_voice(audio, flac.seconds, analysis, engine, force):
         flac, left_out = FlacWriter(spool), part.left_out
         utterance = Utterance.of(find_speech(flac.record(part.audio.blocks())), engine)
         _check_speech(audio.label, utterance)

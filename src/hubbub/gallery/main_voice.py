@@ -7,15 +7,21 @@ import numpy as np
 
 from hubbub.audio import Audio, Excerpts, Recording
 from hubbub.base.units import FRAME_RATE, Seconds, Span
+from hubbub.engines import Engine, separator_for
+from hubbub.engines.utterance import Utterance
 from hubbub.errors import AudioError
 from hubbub.gallery.errors import SeveralVoicesError
 from hubbub.recognition.analysis import Analysis
+from hubbub.recognition.decision import shipped
+from hubbub.recognition.recogniser import Recogniser
 from hubbub.speech.mask import analyse_stream
+from hubbub.voices.describing import speech_of_each
 from hubbub.voices.diarisation import total_seconds
 from hubbub.voices.steps import runs
 
 LEAST_ALONE: Seconds = 1
 LONGEST_SOUND: Seconds = 3  # without speech, that is kept like any pause
+ALIKE = 0.5  # the confidence from which two voices are probably one
 QUIET = 0.01  # of the speech's power; a pause under it is kept, however long
 
 
@@ -24,9 +30,9 @@ class Part(NamedTuple):
     left_out: str
 
 
-def main_voice(audio: Audio, seconds: Seconds, analysis: Analysis, force: bool) -> Part | None:
+def main_voice(audio: Audio, seconds: Seconds, analysis: Analysis, engine: Engine, force: bool) -> Part | None:
     """None if the whole recording may be kept. Where no voice clearly leads, `force` takes the one heard most."""
-    if analysis.rival and not force:
+    if analysis.rival and not (force or _probably_one_person(audio, analysis, engine)):
         raise SeveralVoicesError(f"{audio.label}: {analysis.rival}", _how_to_choose(analysis))
     if analysis.kept is None:
         return _without_music(audio, seconds, analysis)
@@ -36,6 +42,16 @@ def main_voice(audio: Audio, seconds: Seconds, analysis: Analysis, force: bool) 
     if analysis.channel and isinstance(audio, Recording):
         audio = replace(audio, channel=analysis.channel)
     return Part(Excerpts(audio, tuple(analysis.kept)), analysis.left_out or "")
+
+
+def _probably_one_person(audio: Audio, analysis: Analysis, engine: Engine) -> bool:
+    """Clips joined from several rooms or moods can be split into voices. The main one then serves well enough."""
+    if analysis.channel:
+        return False
+    separator = separator_for(engine)
+    main, *others = (Utterance.of(speech, separator) for speech in speech_of_each(audio, analysis.voices))
+    recogniser = Recogniser.of_one(separator, shipped(separator.family), "", main)
+    return bool(recogniser.names) and all((recogniser.verify(0, other).confidence or 0) >= ALIKE for other in others)
 
 
 def _how_to_choose(analysis: Analysis) -> str:

@@ -13,6 +13,7 @@ from hubbub.engines import Engine, separator_for
 from hubbub.engines.neural.backend import unit
 from hubbub.engines.utterance import Utterance
 from hubbub.gallery.clips import PreparedClip, utterance_of_stored
+from hubbub.gallery.main_voice import ALIKE
 from hubbub.gallery.store import StoredRecording
 from hubbub.recognition.decision import shipped
 from hubbub.recognition.recogniser import Recogniser
@@ -20,7 +21,7 @@ from hubbub.recognition.voiceprints import WIDE, Description, describe_utterance
 
 LEAST_TO_JUDGE = 1.0  # seconds of speech, on each side
 MOST_COMPARED = 8  # recordings of a speaker, where their audio must be analysed again
-DIFFERENT, ALIKE = 0.1, 0.5  # confidences that a clip is of the speaker's voice
+DIFFERENT = 0.1  # the confidence under which a clip is someone else's
 
 
 class KnownVoice(NamedTuple):
