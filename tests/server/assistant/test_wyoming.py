@@ -1,5 +1,6 @@
 """The proxy, as a Wyoming client sees it."""
 
+import numpy as np
 import pytest
 from wyoming.asr import Transcript
 from wyoming.audio import AudioChunk, AudioStop
@@ -8,6 +9,7 @@ from wyoming.info import Describe, Info
 from helpers import RATE, run, voice
 from hubbub import InputError
 from hubbub.server.assistant.commands import Assistant
+from hubbub.server.assistant.events import audio_events
 from hubbub.server.assistant.proxy import Proxy
 from hubbub.server.assistant.transcriber import Transcriber
 
@@ -53,6 +55,16 @@ def test_a_transcript_that_comes_before_the_stop_is_passed_on_at_once(client, tr
     client.send(AudioChunk(RATE, 2, 1, bytes(640)), AudioStop())
     transcriber.ends_after = None
     assert client.say(voice("cori")).data["text"] == whole(voice("cori"))
+
+
+def test_an_early_transcript_is_read_although_the_rest_of_the_audio_is_refused(transcriber, on_loop):
+    async def transcribe():
+        exchange = Transcriber(transcriber.address).transcribe(None)
+        exchange.send(*audio_events(np.zeros(300 * RATE)))
+        return await exchange.answer
+
+    transcriber.ends_after = 1
+    assert {on_loop(transcribe()).type for _ in range(5)} == {"transcript"}
 
 
 def test_dropping_strangers_works_with_a_transcriber_that_finds_the_end(household, transcriber):

@@ -1,19 +1,21 @@
 """The speech-to-text server behind the proxy."""
 
 import asyncio
+import io
 import logging
+import socket
 from contextlib import suppress
 from urllib.parse import urlparse
 
 from wyoming.client import AsyncClient
-from wyoming.event import Event
+from wyoming.event import Event, async_read_event, write_event
 
 import hubbub
 from hubbub.errors import InputError
 from hubbub.server.assistant.events import error_event
 
 ANSWER_SECONDS = 300
-CLOSING_SECONDS = 1
+CONNECTING_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -35,34 +37,51 @@ class Exchange:
             self._outgoing.put_nowait(event)
 
     async def _ask(self, wanted: str) -> Event:
-        client = AsyncClient.from_uri(self._address)
-        try:
-            with suppress(OSError, asyncio.IncompleteReadError):
-                async with asyncio.timeout(ANSWER_SECONDS):
-                    await client.connect()
-                    if answer := await self._read_while_writing(client, wanted):
-                        return answer
-        finally:
-            with suppress(OSError):
-                await asyncio.wait_for(client.disconnect(), CLOSING_SECONDS)
+        with suppress(OSError, asyncio.IncompleteReadError), await asyncio.to_thread(_connect, self._address) as link:
+            if answer := await asyncio.wait_for(self._read_while_writing(link, wanted), ANSWER_SECONDS):
+                return answer
         problem = f"The transcriber at {self._address} does not answer. Check that it runs."
         log.warning(problem)
         return error_event(problem)
 
-    async def _read_while_writing(self, client: AsyncClient, wanted: str) -> Event | None:
-        writing = asyncio.create_task(self._write(client))
+    async def _read_while_writing(self, link: socket.socket, wanted: str) -> Event | None:
+        """On a bare socket: an asyncio stream drops an answer that is still unread when a write fails."""
+        reader = asyncio.StreamReader()
+        tasks = [asyncio.create_task(_receive(link, reader)), asyncio.create_task(self._write(link))]
         try:
-            while (event := await client.read_event()) and event.type not in (wanted, "error"):
+            while (event := await async_read_event(reader)) and event.type not in (wanted, "error"):
                 pass
             return event
         finally:
-            writing.cancel()
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
-    async def _write(self, client: AsyncClient) -> None:
+    async def _write(self, link: socket.socket) -> None:
         with suppress(OSError):  # the reading side tells whether an answer came first
             while True:
-                await client.write_event(await self._outgoing.get())
-                await asyncio.sleep(0)  # so that an early answer is read before a write finds the connection closed
+                encoded = io.BytesIO()
+                write_event(await self._outgoing.get(), encoded)
+                await asyncio.get_running_loop().sock_sendall(link, encoded.getvalue())
+
+
+def _connect(address: str) -> socket.socket:
+    parts = urlparse(address)
+    if parts.scheme == "unix":
+        link = socket.socket(socket.AF_UNIX)
+        link.connect(parts.path)
+    else:
+        link = socket.create_connection((parts.hostname, parts.port or 0), CONNECTING_SECONDS)
+        link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    link.setblocking(False)
+    return link
+
+
+async def _receive(link: socket.socket, reader: asyncio.StreamReader) -> None:
+    with suppress(OSError):
+        while data := await asyncio.get_running_loop().sock_recv(link, 1 << 16):
+            reader.feed_data(data)
+    reader.feed_eof()
 
 
 class Transcriber:
