@@ -1,11 +1,15 @@
 """Only one voice goes into a gallery, and only one may stand behind a claim."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from helpers import RATE, SHARED, conversation, heard, needs_shared, voice
-from hubbub import Gallery, Recording
+from helpers import RATE, conversation, heard, voice
+from hubbub import Gallery
 from hubbub.gallery import SeveralVoicesError
+from hubbub.recognition.analysis import Analysis
+from hubbub.voices import Voice
 
 LONG = np.concatenate([voice("norman", clip) for clip in ("enrol", "new1", "new2")])
 
@@ -43,11 +47,13 @@ def test_a_conversation_is_refused_and_the_error_shows_how_to_choose(gallery):
     assert not gallery.verify("norman", talk)
 
 
-@needs_shared
-def test_one_reader_recorded_in_several_rooms_is_not_refused(gallery):
-    files = sorted((SHARED / "speech/vctk/PA_0097").glob("*/*.flac"))
-    samples = np.concatenate([Recording(file).read() for file in files])
-    assert gallery.enroll("reader", heard(samples[: 24 * RATE])).speech_seconds > 10
+def test_one_person_who_was_split_into_two_voices_is_not_refused(gallery, monkeypatch):
+    voices = [Voice([span], [span], [span], 0) for span in ((0, 12), (12, 20))]
+    monkeypatch.setattr(Analysis, "of", lambda *arguments, of=Analysis.of: replace(of(*arguments), voices=voices))
+    gallery.enroll("norman", heard(LONG))
+    assert stored_seconds(gallery) == 12
+    with pytest.raises(SeveralVoicesError):
+        gallery.enroll("two", heard(np.concatenate([LONG[: 12 * RATE], voice("kristin", "enrol")])))
 
 
 def test_a_call_is_enrolled_by_its_side(gallery):
