@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from backend import fit_backend, project_population
-from folds import AIMS, APART, CORPORA, EITHER, FOLDS, OWN_SITE, Fold, fold_of_each
+from folds import AIMS, APART, CORPORA, EITHER, FOLDS, OWN_SITE, TOPPED_UP, Fold, add_top_ups, fold_of_each
 from settings import DEVICE, PLAIN, ROOM, SITE, TELEPHONE, make_settings
 
 from hubbub.base.folders import DATA
@@ -46,9 +46,12 @@ CASES = {
     "across a room": Case(settings=(PLAIN, ROOM)),
     "on another microphone or codec": Case(settings=(PLAIN, DEVICE)),
     "on the telephone": Case(settings=(PLAIN, TELEPHONE)),
-    "enrolled by telephone too": Case(settings=(TELEPHONE, TELEPHONE)),
+    "on the telephone, with 8 s of calls enrolled": Case(settings=(f"{PLAIN} and {TELEPHONE}", TELEPHONE)),
+    "enrolled on one line, heard on another": Case(settings=(TELEPHONE, TELEPHONE)),
     "half enrolled by telephone, heard without": Case(settings=(EITHER, PLAIN)),
     "each enrolled and heard in a poor place": Case(settings=(OWN_SITE, OWN_SITE)),
+    "heard in one room": Case(settings=(PLAIN, f"{SITE} 1")),
+    "the same, with 8 s from it enrolled": Case(settings=(f"{PLAIN} and {SITE} 1", f"{SITE} 1")),
     "all enrolled and heard in one room": Case(settings=(f"{SITE} 1", f"{SITE} 1")),
     "`verify`": Case(as_claims=True),
     "`compare`, 3 s each": Case(1, enrolment_seconds=3, as_claims=True),
@@ -106,7 +109,7 @@ def held_out_errors(rules: dict[Fold, Calibration], folds_of_probes: Array, corp
 def report(rules: dict[Fold, Calibration], folds_of_probes: Array, embeds: bool) -> None:
     print(f"| Strangers named / missed, % | {' | '.join(CORPORA)} |\n|---|---|---|---|")
     for name, case in CASES.items():
-        if embeds or case.size >= LEAST_FOR_NORMALISING:
+        if embeds or (case.size >= LEAST_FOR_NORMALISING and case.settings[0] not in TOPPED_UP):
             errors = [held_out_errors(rules, folds_of_probes, corpus, case) for corpus in CORPORA]
             print(f"| {name} |" + "".join(f" {100 * e.strangers_named:.1f} / {100 * e.missed:.0f} |" for e in errors))
 
@@ -132,6 +135,8 @@ def main() -> None:
     args.work.mkdir(parents=True, exist_ok=True)
     speakers = simulated(engine, args.data, args.work / f"{args.family}.pickle")
     population = Population(engine, [speaker for own in speakers.values() for speaker in own])
+    for speaker in population.speakers if engine.embeds else ():
+        add_top_ups(engine, speaker)
     corpus = np.array([name for name, own in speakers.items() for _ in own])
     folds_of_probes = fold_of_each(population)
 

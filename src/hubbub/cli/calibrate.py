@@ -72,7 +72,8 @@ def _report(fitted: "Calibrated") -> None:
         for when, e in (("Before", fitted.before), ("After", fitted.after))
     ]
     print_table(("Held-out voices", ">Strangers named (aim: 1 %)", ">Names missed"), rows)
-    who = f"{fitted.speakers} speakers" + (f" and {fitted.visitors} other voices" if fitted.visitors else "")
+    voices = "voice" if fitted.visitors == 1 else "voices"
+    who = f"{fitted.speakers} speakers" + (f" and {fitted.visitors} other {voices}" if fitted.visitors else "")
     say(f"From {fitted.probes} clips of {who}: 0.6 to 30 s, clean and down to 0 dB.")
     if fitted.shift:
         say(f"The score that a name takes is now {abs(fitted.shift):.1f} {'higher' if fitted.shift > 0 else 'lower'}.")

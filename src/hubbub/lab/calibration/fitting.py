@@ -58,6 +58,7 @@ def fit_calibration(
 
 
 def fit_rule(trials: Trials, prior: Rule | None, pull: float) -> Rule:
+    # The shipped rules of gmm and vq lack the terms for reverberation and noise distance.
     start = np.array([prior.weights.get(term, 0) if prior else 0 for term in TERMS])
     terms = np.column_stack([trials.factors[:, factors].prod(1) for factors in columns(TERMS)])
     weights = _minimise(terms, _logistic(trials, STRANGER_SHARE), start, pull)

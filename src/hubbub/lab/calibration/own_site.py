@@ -23,6 +23,7 @@ LEAST_TO_REFIT = 8  # speakers; with fewer, only the bar moves
 LEAST_TO_LOWER = 8  # voices; a family's own may all be unlike each other, and so say nothing of a look-alike
 MOST_VOICES = 300
 CAUTION = 3.5  # over the root of the number of voices: added to the bar, for the look-alikes that they lack
+NEW_MODEL_CAUTION = 5  # such a model has no backend, which would set common voices back
 USUAL_RATE = 0.1  # the false-accept rate that a few voices can measure
 SITE = "site"
 
@@ -87,7 +88,7 @@ def fit_site(population: Population, speakers: int) -> Calibrated:
             return before.raised(_shift(before, Trials.join([best for best, _ in trials]), voices, count))
         # With few speakers, the shipped rule counts for more. A new model starts from one with the same kind of scores.
         fitted = fit_calibration(trials, before or shipped("campplus"), (0.01 if before else 0.001) / count)
-        return fitted.raised(CAUTION / np.sqrt(voices))
+        return fitted.raised((CAUTION if before else NEW_MODEL_CAUTION) / np.sqrt(voices))
 
     everyone = range(len(folds))
     without = [fit([other for other in everyone if other != fold]) for fold in everyone]
