@@ -1,11 +1,15 @@
 """Fit the curves that `hubbub noise` quotes, and check its reports where the fit has not been.
 
-Speakers enrol on one session and are heard in others, in random rooms, noises and galleries. Every fourth speaker is
-left out of the fit, and so are the rooms and noises named by --leave-out. The check then puts those speakers in those
-rooms as households.py does, and prints the percent of names missed beside what the report foretold.
+Speakers enrol on one session and are heard in others, in random rooms, noises and galleries. They are dealt into four
+folds. The first is left out of the fit, and so are the rooms and noises named by --leave-out. The check then puts those
+speakers in those rooms as households.py does, and prints the percent of names missed beside what the report foretold.
+
+The shipped projections have heard LibriSpeech's development sets, and miss far fewer of those speakers than of new
+ones. With that corpus, --projections must name the work folder of training/calibrate.py, which has one for each fold.
 """
 
 import argparse
+import copy
 import json
 import math
 from collections.abc import Iterator, Sequence
@@ -13,6 +17,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple, TypeVar
+from unittest.mock import patch
 
 import corpora
 import numpy as np
@@ -24,7 +29,9 @@ from hubbub import Gallery, Recording
 from hubbub.audio.mixing import Noise, generate
 from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.parallel import in_parallel
+from hubbub.corpus import read_corpus
 from hubbub.engines import Engine, open_engine
+from hubbub.engines.neural.backend import Backend
 from hubbub.gallery.enrolment import voiceprints_for
 from hubbub.noise.expected import ErrorModel
 from hubbub.noise.held_out import HeldOutSpeech
@@ -42,18 +49,18 @@ Item = TypeVar("Item")
 SNRS = {math.inf: 0.2, 25: 0.05, 20: 0.08, 15: 0.1, 10: 0.25, 5: 0.12, 0: 0.1, -5: 0.06, -10: 0.04}
 CLIP_SECONDS = {0.6: 0.03, 1: 0.1, 2: 0.42, 3: 0.39, 5: 0.04, 10: 0.02}
 ENROLMENT_SECONDS = {4: 0.15, 10: 0.2, 24: 0.65}
-GALLERY_SIZES = {1: 0.1, 2: 0.15, 3: 0.25, 5: 0.35, 12: 0.08, 35: 0.07}
+GALLERY_SIZES = {1: 0.1, 2: 0.15, 3: 0.25, 5: 0.35, 8: 0.05, 15: 0.1}
 FALSE_ACCEPTS = {0.001: 0.1, DEFAULT_FALSE_ACCEPT: 0.8, 0.05: 0.1}
 IN_A_ROOM, BY_TELEPHONE = 0.6, 0.2
 
 SIMULATED_ROOMS_DB = (-20, -14, -9, -6, -3, 0, 2, 4)
+FOLDS = 4
 GALLERIES_PER_PROBE = 4
 TESTED_GALLERY, TESTS_PER_GALLERY = 8, 8  # speakers and conditions, for the step to another day
 RIDGE = 0.02
 MAY_HELP = (
     "one",
     "reverberation*masking",
-    "telephone*masking",
     "telephone*reverberation",
     "log_enrolled",
     "log_false_accept",
@@ -83,6 +90,17 @@ class Conditions:
         }
         self._traits = {noise: NoiseTraits.of(noise) for own in self._noises.values() for noise in own}
 
+    def recoloured(self) -> "Conditions":
+        """Each room as four other microphones might hear it. The surveys' own are too much alike."""
+        random, other = np.random.default_rng(0), copy.copy(self)
+
+        def gains_db() -> dict[int, float]:
+            tilt = random.uniform(-3, 14) * np.array([0, 0, 0, 0.1, 0.4, 0.8, 1])
+            return dict(zip((100, 250, 600, 1400, 2500, 4000, 7000), random.normal(0, 3, 7) - tilt, strict=True))
+
+        other._rooms = [room.coloured(gains_db()) for room in self._rooms * 4]
+        return other
+
     def draw(self, random: np.random.Generator) -> Condition:
         room = self._rooms[random.integers(len(self._rooms))] if random.random() < IN_A_ROOM else None
         place = Place(room, bool(random.random() < BY_TELEPHONE), pick(CLIP_SECONDS, random))
@@ -103,14 +121,14 @@ class Simulation:
     splits: dict[str, Split]
     conditions: Conditions
 
-    def trials(self, probes: int) -> list[Trial]:
+    def trials(self, seeds: range) -> list[Trial]:
         voiceprints = {seconds: self._enrol(seconds) for seconds in ENROLMENT_SECONDS}
-        asked = in_parallel(lambda seed: list(self._ask(voiceprints, seed)), range(probes))
+        asked = in_parallel(lambda seed: list(self._ask(voiceprints, seed)), seeds)
         return [trial for trials in asked for trial in trials]
 
-    def own_day_leads(self) -> Iterator[tuple[Condition, GalleryTraits, Array]]:
+    def own_day_leads(self, seed: int) -> Iterator[tuple[Condition, GalleryTraits, Array]]:
         """What the report measures on galleries of these speakers, in random conditions."""
-        random, names = np.random.default_rng(0), list(self.splits)
+        random, names = np.random.default_rng(seed), list(self.splits)
         for members in np.array_split(names, max(1, round(len(names) / TESTED_GALLERY))):
             gallery = make_gallery(self.engine, {name: self.splits[name] for name in members})
             held_out = HeldOutSpeech.of(gallery, Place().clip_length)
@@ -148,9 +166,11 @@ class Simulation:
 
 
 def make_gallery(engine: Engine, splits: dict[str, Split]) -> Gallery:
+    """With this very engine, whose projection may be a fold's."""
     gallery = Gallery(None, engine=engine.spec)
-    for name, split in splits.items():
-        gallery.enroll(name, split.enrolment, sample_rate=RATE, force=True)
+    with patch("hubbub.gallery.voiceprints.open_engine", return_value=engine):
+        for name, split in splits.items():
+            gallery.enroll(name, split.enrolment, sample_rate=RATE, force=True)
     return gallery
 
 
@@ -181,9 +201,28 @@ def fit_another_day(curve: Curve, tests: Sequence[tuple[Condition, GalleryTraits
     return replace(curve, another_day=tuple(step.round(3).tolist()))
 
 
-def fit(simulation: Simulation, probes: int) -> Curve:
-    curve = Curve(fit_weights(simulation.trials(probes)), another_day=(0, -1))
-    return fit_another_day(curve, list(simulation.own_day_leads()))
+def trials_of(folds: Sequence[Simulation], seeds: range) -> list[Trial]:
+    each = len(seeds) // len(folds)
+    return [trial for n, fold in enumerate(folds) for trial in fold.trials(seeds[n * each :][:each])]
+
+
+def fit(folds: Sequence[Simulation], probes: int) -> Curve:
+    recoloured = [replace(fold, conditions=fold.conditions.recoloured()) for fold in folds]
+    trials = trials_of(folds, range(probes)) + trials_of(recoloured, range(probes, probes + probes // 3))
+    tests = [test for n, fold in enumerate(folds) for test in fold.own_day_leads(n)]
+    return fit_another_day(Curve(fit_weights(trials), another_day=(0, -1)), tests)
+
+
+def deal(splits: dict[str, Split], corpus: Sequence[Path]) -> list[dict[str, Split]]:
+    """The folds, as training/calibrate.py deals them, without the speakers who have one session only."""
+    names = list(dict.fromkeys(entry.speaker for folder in corpus for entry in read_corpus(folder)))
+    return [{name: splits[name] for name in names[fold::FOLDS] if splits[name].cross} for fold in range(FOLDS)]
+
+
+def for_fold(engine: Engine, fold: int, projections: Path | None) -> Engine:
+    if not (projections and engine.embeds):
+        return engine
+    return replace(engine, backend=Backend.load(projections / f"{engine.family}-{fold}.npz"))
 
 
 class Check:
@@ -261,7 +300,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--noise", help="one file for each noise", **folders)
     parser.add_argument("--rooms", help="impulse responses", **folders)
     parser.add_argument("--leave-out", nargs="+", default=[], metavar="NAME", help="rooms and noises, with no suffix")
-    parser.add_argument("--probes", type=int, default=6000, help="for each engine's fit")
+    parser.add_argument("--projections", type=Path, metavar="FOLDER", help="one for each engine and fold")
+    parser.add_argument("--probes", type=int, default=4500, help="for each engine's fit")
     parser.add_argument("--fit", action="store_true", help="refit the package's curves before the check")
     return parser.parse_args()
 
@@ -270,8 +310,7 @@ def main() -> None:
     options = parse_options()
     everyone = {speaker.name: Split.of(speaker) for speaker in corpora.find_speakers(options.corpus)}
     strangers = [split.enrolment for split in everyone.values() if not split.cross]
-    splits = {name: split for name, split in everyone.items() if split.cross}
-    splits, other_splits = divide(splits, list(splits)[::4])
+    folds = deal(everyone, options.corpus)
     rooms = {name: Room.read(Recording(response, RATE)) for name, response in read_all(options.rooms).items()}
     rooms, other_rooms = divide(rooms, options.leave_out)
     noises, other_noises = divide(read_all(options.noise), options.leave_out)
@@ -280,13 +319,16 @@ def main() -> None:
     simulated = [Room.simulated(level, seed) for seed, level in enumerate(SIMULATED_ROOMS_DB, 1)]
     conditions = Conditions([*rooms.values(), *simulated], noises | made_noises(strangers))
     for engine in map(open_engine, options.engines):
+        engines = [for_fold(engine, fold, options.projections) for fold in range(FOLDS)]
         if options.fit:
             curves = shipped_curves()
-            curves[engine.family] = fit(Simulation(engine, splits, conditions), options.probes)
+            curves[engine.family] = fit(
+                [Simulation(engines[n], folds[n], conditions) for n in range(1, FOLDS)], options.probes
+            )
             CURVES.write_text(json.dumps({family: asdict(own) for family, own in curves.items()}, indent=1) + "\n")
         if other_noises and engine.embeds:
-            print(f"\n{engine.family}, {len(other_splits)} speakers")
-            check = Check(engine, other_splits, strangers[-1][: 10 * RATE])
+            print(f"\n{engine.family}, {len(folds[0])} speakers")
+            check = Check(engines[0], folds[0], strangers[-1][: 10 * RATE])
             for label, row in check_rows(check, other_rooms, other_noises):
                 print(f"{label:36}", ", ".join(f"{column} {value:.1f}" for column, value in row.items()), flush=True)
 

@@ -17,7 +17,7 @@ from hubbub.recognition.decision import shipped
 
 TESTED_SNRS = (20, 10, 0, -10)  # errors at the others are interpolated
 NOISELESS_DB = 40
-CURVE_WORTH = 5  # the typical curve weighs as much as a test of so many speakers
+CURVE_WORTH = 1  # the typical curve weighs as much as a test of so many speakers
 
 
 class ErrorModel:

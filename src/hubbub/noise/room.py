@@ -1,5 +1,6 @@
 """A room, from its impulse response or from a recording of speech that was made in it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,10 +37,11 @@ class Room:
         if quality.speech_seconds >= LEAST_SPEECH_SECONDS and not quality.drowned:
             return Room.simulated(quality.reverberation_db)
         samples = recording.read()
-        first = max(0, int(np.abs(samples).argmax()) - EARLY)
-        response = samples[first : first + LONGEST_RESPONSE]
+        before, rest = np.split(samples, [max(0, int(np.abs(samples).argmax()) - EARLY)])
+        response = rest[:LONGEST_RESPONSE]
+        starts_at_once = power(before[-2 * EARLY :]) <= power(response[: 2 * EARLY]) / 100
         in_band = telephone(response)  # a room may ring for long at a rumble's pitch, which no voice excites
-        if quality.speech_seconds or not _dies_away(in_band):
+        if quality.speech_seconds > 1 or not (starts_at_once and _dies_away(in_band)):
             cause = f"{recording.label}: it is no impulse response, and has too little clear speech to measure a room"
             raise AudioError(cause, REMEDY)
         return Room(response, _late_over_early_db(in_band))
@@ -52,20 +54,30 @@ class Room:
         response = np.random.default_rng(seed).standard_normal(len(time)) * 10 ** (-3 * time / decay_seconds)
         early, late = np.square(response[:EARLY]).sum(), np.square(response[EARLY:]).sum()
         response[0] = np.sqrt(max(late / 10 ** (reverberation_db / 10) - early, 25))
-        return Room(_coloured(response), reverberation_db)
+        return Room(response, reverberation_db).coloured(HOME_GAINS_DB)
 
-    @cached_property
+    def coloured(self, gains_db: Mapping[int, float]) -> "Room":
+        """With these gains, given at some frequencies in Hz."""
+        padded = np.pad(self.response, (EARLY, 0))  # the filter also rings before the direct sound
+        curve_db = np.interp(np.fft.rfftfreq(len(padded), 1 / RATE), list(gains_db), list(gains_db.values()))
+        response = np.fft.irfft(np.fft.rfft(padded) * 10 ** (curve_db / 20), len(padded))
+        return Room(response.astype(np.float32), self.reverberation_db)
+
+    @property
     def colouration_db(self) -> Decibels:
         """How unevenly it passes the pitches of speech: the deviation of its gain over bands."""
+        return float(self._gains_db.std())
+
+    @property
+    def ripple_db(self) -> Decibels:
+        """The deviation of the steps from one band's gain to the next. Resonances raise it, and a tilt does not."""
+        return float(np.diff(self._gains_db).std())
+
+    @cached_property
+    def _gains_db(self) -> Array:
         by_hertz = np.square(np.abs(np.fft.rfft(self.response, RATE)))
         bands = np.add.reduceat(by_hertz, BAND_EDGES)[:-1] / np.diff(BAND_EDGES)
-        return float(np.std(10 * np.log10(bands + 1e-6 * bands.max())))
-
-
-def _coloured(response: Array) -> Array:
-    padded = np.pad(response, (EARLY, 0))  # the filter also rings before the direct sound
-    gains_db = np.interp(np.fft.rfftfreq(len(padded), 1 / RATE), list(HOME_GAINS_DB), list(HOME_GAINS_DB.values()))
-    return np.fft.irfft(np.fft.rfft(padded) * 10 ** (gains_db / 20), len(padded)).astype(np.float32)
+        return 10 * np.log10(bands + 1e-6 * bands.max())
 
 
 def _late_over_early_db(response: Array) -> Decibels:

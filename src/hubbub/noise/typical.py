@@ -18,7 +18,7 @@ from hubbub.speech.pieces import find_speech
 from hubbub.speech.quality import DRIEST_DB
 
 CURVES = DATA / "expected_error.json"
-MOST_COLOURATION_DB = 4  # in the rooms of the fit
+MOST_COLOURATION_DB, MOST_RIPPLE_DB, MOST_FLUCTUATION_DB = 7, 5, 10  # about the most that the fit has met
 MOST_SECONDS = 60  # of a noise, that are searched for speech
 
 
@@ -59,19 +59,21 @@ def curve_terms(noise: NoiseTraits, snr_db: Decibels, place: Place, gallery: Gal
     brevity = np.sqrt(RATE / place.clip_length)
     return {
         "one": 1,
-        "masking": masking,
-        "masking^2": masking**2,
         "masking^4": masking**4,
-        "loudness": loudness,
+        "masking*loudness": masking * loudness,
+        "masking*fluctuation": masking * min(noise.measures.fluctuation_db, MOST_FLUCTUATION_DB),
+        "loudness^8": loudness**8,
         "loudness*speech": loudness * noise.speech_share,
-        "colouration": min(place.room.colouration_db, MOST_COLOURATION_DB) if place.room else 0,
+        "colouration^2": min(place.room.colouration_db, MOST_COLOURATION_DB) ** 2 if place.room else 0,
+        "ripple^2": min(place.room.ripple_db, MOST_RIPPLE_DB) ** 2 if place.room else 0,
         "reverberation": reverberation,
-        "reverberation^3": reverberation**3,
+        "reverberation^8": reverberation**8,
         "reverberation*masking": reverberation * masking,
         "telephone": place.telephone,
         "telephone*masking": place.telephone * masking,
         "telephone*reverberation": place.telephone * reverberation,
         "brevity": brevity,
+        "brevity^2": brevity**2,
         "enrolled_brevity": np.clip(gallery.speech_seconds, 2, 30) ** -0.5,
         "log_enrolled": np.log(min(gallery.speakers, 50)),
         "log_false_accept": np.log(gallery.false_accept / DEFAULT_FALSE_ACCEPT),
