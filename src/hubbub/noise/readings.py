@@ -94,7 +94,7 @@ def _pauses(frames: Frames, speaking: Array) -> Array | None:
 def _as_recorded(place: Place, quality: Quality) -> Place:
     """The speaker's own speech shows the room and the line, where the user has given none."""
     if not place.room and quality.speech_seconds >= LEAST_SPEECH_SECONDS and quality.reverberation_db > NO_ROOM_DB:
-        place = replace(place, room=Room.simulated(quality.reverberation_db))
+        place = replace(place, room=Room.of_speech(quality))
     return replace(place, telephone=place.telephone or bool(Profile.of(quality).is_narrow))
 
 

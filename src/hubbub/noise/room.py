@@ -12,7 +12,7 @@ from hubbub.audio.mixing import power
 from hubbub.base.units import RATE, Array, Decibels
 from hubbub.errors import AudioError
 from hubbub.speech.pieces import find_speech
-from hubbub.speech.quality import DRIEST_DB, MOST_REVERBERANT_DB
+from hubbub.speech.quality import DRIEST_DB, MOST_REVERBERANT_DB, Quality
 
 EARLY_SECONDS = 0.05
 EARLY = round(EARLY_SECONDS * RATE)
@@ -35,7 +35,7 @@ class Room:
         """From an impulse response or from speech, whichever the recording holds."""
         quality = find_speech(recording.blocks()).quality
         if quality.speech_seconds >= LEAST_SPEECH_SECONDS and not quality.drowned:
-            return Room.simulated(quality.reverberation_db)
+            return Room.of_speech(quality)
         samples = recording.read()
         before, rest = np.split(samples, [max(0, int(np.abs(samples).argmax()) - EARLY)])
         response = rest[:LONGEST_RESPONSE]
@@ -45,6 +45,11 @@ class Room:
             cause = f"{recording.label}: it is no impulse response, and has too little clear speech to measure a room"
             raise AudioError(cause, REMEDY)
         return Room(response, _late_over_early_db(in_band))
+
+    @staticmethod
+    def of_speech(quality: Quality) -> "Room":
+        """The blind measure errs towards -15 dB. This line undoes that for read speech in simulated rooms."""
+        return Room.simulated(float(np.clip(1.2 * quality.reverberation_db + 3, DRIEST_DB, MOST_REVERBERANT_DB)))
 
     @staticmethod
     def simulated(reverberation_db: Decibels, seed: int = 0) -> "Room":
