@@ -22,7 +22,7 @@ BACKGROUND_DB: Decibels = 8  # a voice this much fainter than another is in the 
 LEAST_FOREGROUND: Seconds = 1
 LARGE_SHARE = 0.2
 MOST_UNEXPLAINED: Seconds = 2  # of what sounds like speech, beyond a lone voice; more is music or babble
-ONE_VOICE = "Use a recording of one person, or choose their side of a call with --channel"
+ONE_VOICE = "give a recording of one person, or choose their channel of a call"
 
 
 @dataclass(frozen=True, eq=False)
