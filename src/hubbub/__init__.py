@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hubbub.errors import NotEnrolledError as NotEnrolledError
     from hubbub.gallery import DifferentVoiceError as DifferentVoiceError
     from hubbub.gallery import Gallery as Gallery
+    from hubbub.gallery import SeveralVoicesError as SeveralVoicesError
     from hubbub.gallery import Speaker as Speaker
     from hubbub.gallery import StoredRecording as StoredRecording
     from hubbub.lab.evaluation import evaluate as evaluate
@@ -41,13 +42,13 @@ if TYPE_CHECKING:
     from hubbub.timeline.turns import Passage as Passage
     from hubbub.timeline.turns import Turn as Turn
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _PUBLIC = {
     "audio": ["Recording"],
     "audio.mixing": ["mix"],
     "errors": ["AudioError", "EngineError", "GalleryError", "HubbubError", "InputError", "NotEnrolledError"],
-    "gallery": ["DifferentVoiceError", "Gallery", "Speaker", "StoredRecording"],
+    "gallery": ["DifferentVoiceError", "Gallery", "SeveralVoicesError", "Speaker", "StoredRecording"],
     "lab.evaluation": ["evaluate"],
     "lab.experiment": ["Experiment"],
     "lab.research.embedding": ["Embeddings", "embed"],
