@@ -27,7 +27,8 @@ def test_weights_count_only_against_each_other():
     alone = [recogniser.only(np.array([index])).score(probe)[0] for index in range(len(recogniser))]
     assert alone == pytest.approx(cosines, abs=1e-5)
     weights = recogniser.score(probe) / cosines
-    assert (weights.mean(), weights.std() > 0.005) == (pytest.approx(1, abs=1e-3), True)
+    assert weights.mean() == pytest.approx(1, abs=1e-3)
+    assert weights.std() > 0.005
     assert recogniser.likeness == pytest.approx(
         (directions @ directions.T)[np.triu_indices(len(recogniser), 1)].mean(), 1e-4
     )
