@@ -42,7 +42,7 @@ class Draw:
 
     @property
     def stranger(self) -> Array:
-        return ~self.is_speaker.any(1)
+        return self.is_speaker.sum(1) == 0
 
     @cached_property
     def trials(self) -> tuple[Trials, Trials]:

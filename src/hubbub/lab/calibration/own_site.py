@@ -101,7 +101,7 @@ def fit_site(population: Population, speakers: int) -> Calibrated:
         probes=len(population.probes),
         has_other_sessions=bool((population.source == "cross").any()),
         shift=fitted.best.bar["one"] - before.best.bar["one"] if before and not refits else None,
-        before=before and Errors.of([(before, draw) for _, draw in tests]),
+        before=Errors.of([(before, draw) for _, draw in tests]) if before else None,
         after=Errors.of(tests),
     )
 
