@@ -61,7 +61,8 @@ def _narrowed(description: Array, pieces: Sequence[Frames], engine: Engine) -> A
     copies = [copy for piece in pieces for copy in find_speech([_telephone_band(piece.samples.ravel())]).pieces]
     direction = unit(description.sum(0))
     if copies:
-        direction = unit(direction + NARROWED_WEIGHT * unit(sum(engine.describe(copy)[0] for copy in copies)))
+        narrowed = np.concatenate([engine.describe(copy) for copy in copies])
+        direction = unit(direction + NARROWED_WEIGHT * unit(narrowed.sum(0)))
     return direction[None] * np.linalg.norm(description.sum(0))
 
 

@@ -54,7 +54,8 @@ def fit_calibration(
 ) -> Calibration:
     """From trials of the best candidate, and of a claim. `pull` draws the weights to the prior's, or to zero."""
     best, claim = (Trials.join(parts) for parts in zip(*trials, strict=True))
-    return Calibration(fit_rule(best, prior and prior.best, pull), fit_rule(claim, prior and prior.claim, pull))
+    priors = (prior.best, prior.claim) if prior else (None, None)
+    return Calibration(fit_rule(best, priors[0], pull), fit_rule(claim, priors[1], pull))
 
 
 def fit_rule(trials: Trials, prior: Rule | None, pull: float) -> Rule:
