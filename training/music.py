@@ -24,7 +24,20 @@ from hubbub.speech import mask
 TRUNK = "/Slice_output_0"  # the mask's last layer before its head
 SPEECH_WEIGHT = 4  # losing speech is worse than keeping music
 WIDTH = 64
+LAGS = (1, 2, 3)  # in steps
 LENGTHS = (32, 60, 120, 260, 400)  # in frames
+
+
+def steadiness(log: Tensor) -> Tensor:
+    """How alike the harmonics and the envelope stay, in the lower and the upper bands. Notes hold, and voices glide."""
+    bands = np.arange(kaldi.BANDS)
+    near = np.abs(bands[:, None] - bands) <= 3
+    envelope = torch.tensor(near / near.sum(1, keepdims=True), dtype=torch.float32) @ log
+    parts = torch.cat([log - envelope, envelope], 1).reshape(log.shape[0], 4, kaldi.BANDS // 2, -1)
+    parts = parts - parts.mean(2, keepdim=True)
+    parts = parts / (parts.square().sum(2, keepdim=True) + 1).sqrt()
+    earlier = torch.cat([0 * parts[..., :1]] * max(LAGS) + [parts], 3)
+    return torch.cat([(parts * earlier[..., max(LAGS) - lag : -lag]).sum(2) for lag in LAGS], 1)
 
 
 class Gate(nn.Module):
@@ -32,7 +45,8 @@ class Gate(nn.Module):
 
     def __init__(self, features: int) -> None:
         super().__init__()
-        self.stem = nn.Sequential(nn.BatchNorm1d(features), nn.Dropout(0.1), nn.Conv1d(features, WIDTH, 1), nn.ReLU())
+        self.stem = nn.Sequential(nn.BatchNorm1d(features), nn.Dropout(0.25), nn.Conv1d(features, WIDTH, 1))
+        self.steady = nn.Sequential(nn.BatchNorm1d(4 * len(LAGS)), nn.Conv1d(4 * len(LAGS), WIDTH, 3, padding=1))
         self.blocks = nn.ModuleList(
             nn.Sequential(nn.Conv1d(WIDTH, WIDTH, 3, padding=d, dilation=d), nn.BatchNorm1d(WIDTH), nn.ReLU())
             for d in (1, 2, 4, 8)
@@ -40,7 +54,7 @@ class Gate(nn.Module):
         self.head = nn.Sequential(nn.Conv1d(2 * WIDTH, WIDTH, 1), nn.ReLU(), nn.Conv1d(WIDTH, 1, 1))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.stem(x)
+        x = torch.relu(self.stem(x) + 3 * self.steady(steadiness(x[:, -kaldi.BANDS :])))
         for block in self.blocks:
             x = x + block(x)
         return self.head(torch.cat([x, x.mean(2, keepdim=True).expand_as(x)], 1))[:, 0]

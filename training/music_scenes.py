@@ -8,6 +8,7 @@ from pathlib import Path
 
 import mido
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 from scipy.signal import lfilter, square
 
 from hubbub.audio import Recording
@@ -61,6 +62,32 @@ def signal_tone(length: int, random: Random) -> Array:
     return tone.astype(np.float32)
 
 
+def synthesised_tune(length: int, random: Random) -> Array:
+    """One to three voices of a synthesiser, with slides, vibrato and notes that are plucked, held or swell."""
+    time, total = np.arange(length) / RATE, np.zeros(length)
+    fall, tempo = random.uniform(0.4, 2), random.uniform(1.2, 8)
+    for _ in range(random.choice([1, 1, 2, 3])):
+        beats = time * tempo * random.choice([1, 1, 0.5]) + random.random()
+        notes = np.exp(random.uniform(np.log(80), np.log(600))) * 2 ** (random.integers(13, size=64) / 12)
+        hertz = uniform_filter1d(notes[beats.astype(int)], random.choice([1, 1, 300, 1000]))
+        hertz *= 1 + random.choice([0, 0.005, 0.02]) * np.sin(2 * np.pi * random.uniform(4, 7) * time)
+        within = beats % 1
+        shapes = [
+            np.exp(-random.uniform(1, 6) * within),
+            np.sin(np.pi * within) ** random.uniform(0.3, 2),
+            within < 0.8,
+        ]
+        orders = np.arange(1, 1 + min(random.integers(3, 30), int(RATE / 2 / hertz.max())))
+        cycle = np.sin(2 * np.pi * np.outer(np.arange(512) / 512, orders)) @ (
+            random.lognormal(0, random.choice([0, 0.7]), len(orders)) / orders**fall
+        )
+        wave = np.interp(np.cumsum(hertz) / RATE % 1, np.arange(512) / 512, cycle)
+        total += (
+            wave * shapes[random.integers(3)] * (random.random(64) < 0.9)[beats.astype(int)] * random.uniform(0.3, 1)
+        )
+    return total
+
+
 def random_room(random: Random) -> Array:
     seconds = random.uniform(0.15, 1.2)
     tail = random.standard_normal(round(seconds * RATE)) * 10 ** np.linspace(0, -3, round(seconds * RATE))
@@ -112,8 +139,8 @@ class Sources:
         return speech
 
     def _music(self, length: int, random: Random) -> Array:
-        if random.random() < 0.2:
-            return signal_tone(length, random)
+        if random.random() < 0.3:
+            return (signal_tone if random.random() < 0.5 else synthesised_tune)(length, random)
         music = at_level(_stretch(self.music if random.random() < 0.65 else self.tunes, length, random), 0)
         lead = at_level(_stretch(self.tunes, length, random), random.uniform(-5, 10))
         return music + lead * (random.random() < 0.2)

@@ -94,6 +94,8 @@ def pairs_met(example: Example, same_voice: SameVoice, random: np.random.Generat
         first, second = np.triu_indices(len(clusters), 1)
         features = clusters.pair_features(first, second)
         stakes = np.sqrt(np.minimum(clusters.seconds[first], clusters.seconds[second]).clip(max=16))
+        spoken = (shares.max(1) / clusters.seconds).clip(max=1)  # what is nobody's has no right answer
+        stakes *= spoken[first] * spoken[second]
         chances = stakes / (1 + np.exp(-np.clip(same_voice(features) + 3, -4, 30)))  # hopeless pairs teach little
         chosen = random.choice(len(first), min(len(first), 12), replace=False, p=chances / chances.sum())
         same = shares.argmax(1)[first] == shares.argmax(1)[second]
@@ -145,7 +147,7 @@ def fit_activity(examples: Sequence[Example], same_voice: SameVoice, steps: int)
     for chunk, truth in examples:
         if not len(voices := group([chunk], same_voice, ANY_NUMBER)):
             continue
-        _, features = next(activity_features([chunk], voices))
+        _, features = next(activity_features([chunk], voices, same_voice))
         target = np.zeros((len(voices), 1, len(truth)), np.float32)
         rows, speakers = linear_sum_assignment(features[:, 0] @ truth, maximize=True)
         target[rows, 0] = truth.T[speakers]

@@ -100,7 +100,7 @@ class Material:
         return Material(speakers, meetings, turns, rooms, noises, songs)
 
     def scene(self, random: Random) -> Scene:
-        is_real = random.random() < 0.22
+        is_real = random.random() < 0.25
         samples, truth = self._meeting(random) if is_real else self._conversation(random)
         spoken = samples[np.repeat(truth.any(1), HOP)]
         level_db = 20 * np.log10(spoken.std() + 1e-9) if len(spoken) else 0
@@ -120,6 +120,7 @@ class Material:
     def _meeting(self, random: Random) -> Scene:
         """A real one, from another start and at another speed."""
         samples, truth = self.meetings[random.integers(len(self.meetings))]
+        samples, truth = _with_interruptions(Scene(samples, truth), random.choice([0, 0, 3, 8]), random)
         first, speed = random.integers(500), random.integers(88, 113)
         samples = resample(samples[first * HOP :], RATE * speed // 100, RATE)
         frames = len(samples) // HOP
@@ -178,6 +179,20 @@ class Material:
     @staticmethod
     def _any(arrays: Sequence[Array], random: Random) -> Array:
         return arrays[random.integers(len(arrays))]
+
+
+def _with_interruptions(meeting: Scene, attempts: int, random: Random) -> Scene:
+    """Some of what its speakers say alone is said again at other times, over whoever speaks then."""
+    frames, truth = meeting.samples.reshape(-1, HOP).copy(), meeting.truth.copy()
+    for _ in range(4 * attempts):
+        length = random.integers(30, 250)
+        source, target = (slice(first, first + length) for first in random.integers(len(truth) - length, size=2))
+        speakers = meeting.truth[source].any(0)
+        if speakers.sum() == 1 and not truth[target, speakers].any() and random.random() < 0.7:
+            fade = np.minimum(1, 8 * np.hanning(HOP * length)).reshape(-1, HOP) * random.uniform(0.5, 1.2)
+            frames[target] += meeting.samples.reshape(-1, HOP)[source] * fade
+            truth[target] |= meeting.truth[source]
+    return Scene(frames.ravel(), truth)
 
 
 def _looped(samples: Array, length: int, random: Random) -> Array:

@@ -21,8 +21,8 @@ LEAST_TO_SEPARATE: Seconds = 3  # a shorter recording is taken for one voice
 BACKGROUND_DB: Decibels = 8  # a voice this much fainter than another is in the background
 LEAST_FOREGROUND: Seconds = 1
 LARGE_SHARE = 0.2
-MOST_UNEXPLAINED: Seconds = 2  # of what sounds like speech, beyond a lone voice; more is music or babble
 ONE_VOICE = "give a recording of one person, or choose their channel of a call"
+MOST_STRAY: Seconds = 2  # beside a lone voice; with more, only that voice's turns are judged
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,10 +120,11 @@ def needs_separating(speech: Speech) -> bool:
 
 def _voices_in(audio: Audio, whole: Speech, separator: Engine) -> tuple[list[Voice], list[Speech]]:
     """The voices, main one first, and the speech of each; or no voices and the speech that stands for the whole."""
-    voices = sorted(separate(audio, separator).voices, key=lambda voice: -voice.seconds)
+    found = separate(audio, separator)
+    voices = sorted(found.voices, key=lambda voice: -voice.seconds)
     if not voices:
         return [], [whole if whole.quality.drowned else Speech([], Quality.none())]
-    if len(voices) == 1 and whole.quality.speech_seconds - voices[0].seconds < MOST_UNEXPLAINED:
+    if len(voices) == 1 and found.stray_seconds < MOST_STRAY:
         return [], [whole]
     voices.insert(0, voices.pop(voices.index(_foreground(voices)[0])))
     return voices, list(speech_of_each(audio, voices))

@@ -26,6 +26,7 @@ STATUSES_PER_UPDATE = 2
 LAG = 18  # steps; a change of speaker is known by then, so earlier time is settled
 LEAST_REPORTED: Seconds = 0.7  # of a turn that goes on
 LONGEST_PAUSE: Seconds = 1  # through which a speaker is still shown
+LEAST_SHOWN: Seconds = 0.9
 PATIENCE: Seconds = 1.4  # of speech; with less, a voice that goes on speaking may yet get a name
 FORGET_SECONDS: Seconds = 1800  # of silence, after which an unknown voice is forgotten
 MOST_VOICES = 32
@@ -172,9 +173,12 @@ class Listener:
         return next(label for number in self._numbers if (label := f"unknown {number}") not in taken)
 
     def _speaker(self) -> str | None:
-        """Of those heard last, the one who has said most in the last second."""
-        if (update := self._update) is None or not update.voices:
+        """Whoever spoke last, once they have said enough that it may not turn out to be someone else."""
+        if (update := self._update) is None:
             return None
-        recent = update.activity.turns[:, -round(LONGEST_PAUSE * STEP_RATE) :] > 0
-        weights = recent @ np.arange(1, recent.shape[1] + 1)
+        active = update.activity.turns > 0
+        recent = active[:, -round(LONGEST_PAUSE * STEP_RATE) :]
+        is_settled = active[:, -2 * STEP_RATE :].sum(1) >= LEAST_SHOWN * STEP_RATE
+        is_settled |= (len(active) == 1) | ~active[:, -LAG // 2 :].any(1)
+        weights = recent @ np.arange(1, recent.shape[1] + 1) * is_settled
         return self._voices[update.voices[weights.argmax()]].label if weights.any() else None

@@ -10,7 +10,7 @@ import numpy as np
 
 from hubbub.base.units import Array
 from hubbub.engines.neural.backend import unit
-from hubbub.voices.grouping import CLARITY, LEVEL, LONG_SECONDS, NO_VOICE, SEGMENTED, SEGMENTS, Clusters
+from hubbub.voices.grouping import CLARITY, LEVEL, LONG_SECONDS, NO_VOICE, SEGMENTED, SEGMENTS, Clusters, SameVoice
 from hubbub.voices.segments import NO_SEGMENT, Chunk
 from hubbub.voices.steps import STEP_RATE, smoothed
 from hubbub.voices.turns import Activity
@@ -18,10 +18,12 @@ from hubbub.voices.turns import Activity
 MEMBER = 0  # the feature that tells whether a step's segment was grouped with the voice
 
 
-def activity_features(chunks: Sequence[Chunk], voices: Clusters) -> Iterator[tuple[Array, Array]]:
+def activity_features(
+    chunks: Sequence[Chunk], voices: Clusters, same_voice: SameVoice
+) -> Iterator[tuple[Array, Array]]:
     """For each chunk, the rows of the voices heard in it, and their features as [voices, features, steps]."""
     counts = [len(chunk.overlapped) for chunk in chunks]
-    labels = np.full(sum(counts), NO_VOICE)
+    labels, redundancy = np.full(sum(counts), NO_VOICE), voices.redundancy(same_voice)
     for row, members in enumerate(voices.members):
         labels[members] = row
     for chunk, own in zip(chunks, np.split(labels, np.cumsum(counts)[:-1]), strict=True):
@@ -29,12 +31,12 @@ def activity_features(chunks: Sequence[Chunk], voices: Clusters) -> Iterator[tup
         if len(rows):
             loudest_db = voices.mean(LEVEL)[rows].max()
             rows = rows[np.isin(rows, own)] if np.isin(rows, own).any() else rows
-            yield rows, chunk_features(chunk, voices[rows], rows[:, None] == own, loudest_db)
+            yield rows, chunk_features(chunk, voices[rows], rows[:, None] == own, redundancy[rows], loudest_db)
         else:
             yield rows, np.zeros((0, 0, len(chunk.segment)), np.float32)
 
 
-def chunk_features(chunk: Chunk, voices: Clusters, is_member: Array, loudest_db: float) -> Array:
+def chunk_features(chunk: Chunk, voices: Clusters, is_member: Array, redundancy: Array, loudest_db: float) -> Array:
     """`is_member` is [voices, segments]. Levels count against that of the loudest voice."""
     segmentation, covered = chunk.segmentation, chunk.segment != NO_SEGMENT
 
@@ -52,6 +54,7 @@ def chunk_features(chunk: Chunk, voices: Clusters, is_member: Array, loudest_db:
         *(at_steps(cosines), at_steps(cosines - cosines.max(0)), _by_segmenter(chunk, member)),
         *(np.array([smoothed(row, seconds * STEP_RATE) for row in member]) for seconds in (2, 8)),
         *(_scaled(chunk.level_db - voice_db), _scaled(voice_db - loudest_db)),
+        *(redundancy[:, None], _log_odds(redundancy.clip(max=1))[:, None]),
         *(values[:, None] for values in (voices.coherence(), voices.mean(CLARITY), voices.mean(SEGMENTED))),
         *(np.log(np.minimum(voices.seconds, LONG_SECONDS))[:, None], 1 / voices.totals[:, SEGMENTS, None]),
     ]

@@ -17,7 +17,7 @@ HOP = RATE // LEVEL_RATE
 LOUD_DB = -20  # against a channel's own peaks
 SILENT_DB = -45  # of a channel's peaks, against the loudest channel's
 EXPLAINED = 0.9  # the share of a channel's power that makes it a copy or a mix of the others
-APART, TOGETHER = 0.1, 0.8  # correlations between two channels' levels
+APART, LEAKING, TOGETHER = 0.1, 0.3, 0.8  # correlations between two channels' levels
 LEAST_ISOLATION_DB = 6
 
 
@@ -87,8 +87,7 @@ def _distinct(levels: Array, channels: list[int]) -> list[int]:
     for first, second in combinations(channels, 2):
         pair = levels[:, [first, second]]
         pair = pair[pair.max(1) > LOUD_DB]
-        centred = pair - pair.mean(0)
-        correlation = centred[:, 0] @ centred[:, 1] / (np.linalg.norm(centred, axis=0).prod() + 1e-9)
+        correlation = _correlation(*pair.T)
         if correlation > TOGETHER:
             sides = [channel for channel in sides if channel != second]
         elif correlation > APART or np.quantile(np.abs(pair[:, 0] - pair[:, 1]), 0.75) < LEAST_ISOLATION_DB:
@@ -101,5 +100,12 @@ def _leaks(levels: Array, own: int, channels: list[int]) -> Array:
     others = levels[:, [channel for channel in channels if channel != own]].max(1)
     excess = levels[:, own] - others
     theirs = (others > LOUD_DB) & (excess < 0)
-    usual = np.median(excess[theirs]) if theirs.any() else -np.inf
+    if not theirs.any() or _correlation(levels[theirs, own], others[theirs]) < LEAKING:
+        return np.zeros(len(levels), bool)
+    usual = np.median(excess[theirs])
     return (others > 2 * LOUD_DB) & (excess < min(usual + 10, usual / 2))
+
+
+def _correlation(first: Array, second: Array) -> float:
+    first, second = first - first.mean(), second - second.mean()
+    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))

@@ -26,6 +26,8 @@ NO_VOICE = -1
 
 # The columns of `Clusters.totals`. All but the first three are sums weighted by seconds.
 SECONDS, SQUARED_SECONDS, SEGMENTS, CLARITY, LEVEL, SNR, MASKED, SEGMENTED, CHANNEL = range(9)
+SPECTRUM = slice(9, None)
+SCALES = [0, 3, 12, 24]  # the cepstra from each of these on are compared apart: tilt, formants, detail and pitch
 
 
 @dataclass(eq=False)
@@ -52,6 +54,7 @@ class Clusters:
             seconds * snr,
         ]
         columns += [chunk.sums(segmentation.masked), chunk.sums(segmentation.speech), seconds * chunk.channel]
+        columns.append(seconds[:, None] * chunk.spectra)
         links = np.zeros((len(seconds), len(seconds), 2), np.float32)
         for window in segmentation.windows:
             shares = np.column_stack([chunk.sums(speaker, window.steps) for speaker in window.classes[:, 1:4].T])
@@ -102,12 +105,13 @@ class Clusters:
         parts = self.totals[:, SEGMENTS]
         own = [np.log(np.minimum(self.seconds, LONG_SECONDS)), np.log(self.seconds / parts), 1 / parts]
         own += [self.coherence(), self.mean(CLARITY), self.mean(SNR) / 20, self.mean(MASKED), self.mean(SEGMENTED)]
-        links = self.links[first, second]
+        links, spectra = self.links[first, second], self.totals[:, SPECTRUM] / self.seconds[:, None]
         return np.column_stack(
             [
                 products / (lengths[first] * lengths[second]),
                 products / (self.seconds[first] * self.seconds[second]),
                 np.clip(self.mean(LEVEL)[small] - self.mean(LEVEL)[large], -30, 30) / 10,
+                np.log(np.add.reduceat(np.square(spectra[first] - spectra[second]), SCALES, 1) + 1e-4),
                 np.log1p(np.minimum(links, LONG_SECONDS)),
                 (links[:, 0] - links[:, 1]) / (links.sum(1) + 0.1),
                 *(values[side] for side in (small, large) for values in own),
@@ -118,6 +122,12 @@ class Clusters:
         """People on different channels are different people."""
         odds = same_voice(self.pair_features(first, second))
         return np.where(self.channels[first] == self.channels[second], odds, -np.inf)
+
+    def redundancy(self, same_voice: SameVoice) -> Array:
+        """For each cluster, the sum of the probabilities that it is the same voice as a larger one."""
+        larger, smaller = np.nonzero(self.seconds[:, None] > self.seconds)
+        odds = self.odds(same_voice, larger, smaller) if len(larger) else np.zeros(0)
+        return np.bincount(smaller, 0.5 + 0.5 * np.tanh(odds / 2), len(self))
 
     def joined(self, same_voice: SameVoice, least_odds: float, speakers: SpeakerCount) -> "Clusters":
         """Join the likeliest pair for as long as it is likely enough, or there are more voices than speakers."""

@@ -65,6 +65,7 @@ class Tracker:
         parts = Clusters.of(chunk) + self._earlier if self._earlier else Clusters.of(chunk)
         clusters = parts.joined(self._models.same_voice, SAME_ODDS, ANY_NUMBER)
         is_heard = np.array([max(members) >= 0 for members in clusters.members], bool)
+        is_heard |= chunk.overlapped.any()  # anyone may be the second talker
         clusters = clusters[np.flatnonzero(is_heard & (clusters.seconds >= LEAST_SECONDS))]
         activity = self._activity(chunk, clusters)
         voices = self._numbered(clusters, activity.turns)
@@ -90,7 +91,8 @@ class Tracker:
         if not clusters:
             return Activity(*np.zeros((2, 0, len(chunk.segment))))
         is_member = np.array([np.isin(np.arange(len(chunk.overlapped)), members) for members in clusters.members])
-        return self._models.activity_of(chunk_features(chunk, clusters, is_member, clusters.mean(LEVEL).max()))
+        redundancy, loudest_db = clusters.redundancy(self._models.same_voice), clusters.mean(LEVEL).max()
+        return self._models.activity_of(chunk_features(chunk, clusters, is_member, redundancy, loudest_db))
 
     def _numbered(self, clusters: Clusters, odds: Array) -> list[int]:
         """A cluster is the oldest earlier voice in it; or else whoever had most of its time in the last update."""

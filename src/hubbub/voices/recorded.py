@@ -12,7 +12,7 @@ import numpy as np
 
 from hubbub.audio import Audio, Recording
 from hubbub.base.progress import Progress
-from hubbub.base.units import FRAME_RATE, Array, Span
+from hubbub.base.units import FRAME_RATE, Array, Seconds, Span
 from hubbub.engines import Engine, separator_for
 from hubbub.speech.mask import Frames, analyse_stream
 from hubbub.voices.activity import activity_features, with_every_voice
@@ -23,7 +23,7 @@ from hubbub.voices.grouping import LEVEL, Clusters, group
 from hubbub.voices.models import VoiceModels
 from hubbub.voices.segmenters import best_segmenter
 from hubbub.voices.segments import Chunk
-from hubbub.voices.steps import STEP
+from hubbub.voices.steps import STEP, STEP_RATE
 from hubbub.voices.turns import leading_spans, spans_above, tidied
 
 CHUNK_FRAMES = 120 * FRAME_RATE
@@ -61,7 +61,9 @@ def separate(
                 on_progress(done, total and max(done, round(total)))
         levels.append(np.concatenate(peaks))
     voices = find_voices(chunks, VoiceModels.of(separator.family), speakers)
-    return Diarisation(frames_done // len(sides) / FRAME_RATE, voices, np.max(levels, 0))
+    return Diarisation(
+        frames_done // len(sides) / FRAME_RATE, voices, np.max(levels, 0), _stray_seconds(chunks, voices)
+    )
 
 
 def find_voices(chunks: Sequence[Chunk], models: VoiceModels, speakers: SpeakerCount) -> list[Voice]:
@@ -71,8 +73,9 @@ def find_voices(chunks: Sequence[Chunk], models: VoiceModels, speakers: SpeakerC
         return []
     turns, alone = _activity(chunks, clusters, models, speakers)
     leading, levels_db, channels = leading_spans(turns), clusters.mean(LEVEL).tolist(), clusters.channels.tolist()
+    redundancy = clusters.redundancy(models.same_voice).tolist()
     voices = [
-        Voice(turns[row], leading[row], alone[row], levels_db[row], channels[row] or None)
+        Voice(turns[row], leading[row], alone[row], levels_db[row], redundancy[row], channels[row] or None)
         for row in range(len(clusters))
         if turns[row]
     ]
@@ -86,7 +89,7 @@ def _activity(
     turns: list[list[Span]] = [[] for _ in clusters.members]
     alone: list[list[Span]] = [[] for _ in clusters.members]
     positions: Counter[int] = Counter()
-    for chunk, (rows, features) in zip(chunks, activity_features(chunks, clusters), strict=True):
+    for chunk, (rows, features) in zip(chunks, activity_features(chunks, clusters, models.same_voice), strict=True):
         if len(rows):
             activity = models.activity_of(features)
             if 1 < len(clusters) <= speakers.least:
@@ -96,6 +99,16 @@ def _activity(
                 alone[row] += spans_above(own_alone, positions[chunk.channel])
         positions[chunk.channel] += len(chunk.segment)
     return list(map(tidied, turns)), list(map(tidied, alone))
+
+
+def _stray_seconds(chunks: Sequence[Chunk], voices: Sequence[Voice]) -> Seconds:
+    seconds = 0.0
+    for channel in {chunk.channel for chunk in chunks}:
+        masked = np.concatenate([chunk.segmentation.masked for chunk in chunks if chunk.channel == channel])
+        for start, end in (turn for voice in voices if (voice.channel or 0) == channel for turn in voice.turns):
+            masked[round(start * STEP_RATE) : round(end * STEP_RATE)] = 0
+        seconds += float(masked.sum()) / STEP_RATE
+    return seconds
 
 
 def _in_chunks(stream: Iterable[Frames]) -> Iterator[Frames]:

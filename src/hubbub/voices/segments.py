@@ -7,6 +7,7 @@ import numpy as np
 from hubbub.base.parallel import in_parallel
 from hubbub.base.units import Array
 from hubbub.engines.neural.engine import NeuralEngine
+from hubbub.features import kaldi
 from hubbub.speech.mask import Frames
 from hubbub.speech.quality import DEEMPHASIS
 from hubbub.voices.segmenters import Segmentation
@@ -19,6 +20,8 @@ LONGEST_BLIND, CONTEXT = 15, 8  # where changes are not heard, segments are shor
 PAUSE = 5
 CHANGE = 0.25  # the share of the windows that must hear a change of speaker
 NO_SEGMENT = -1
+CEPSTRA = 36
+COSINES = np.cos(np.outer(np.arange(kaldi.BANDS) + 0.5, np.arange(1, CEPSTRA + 1)) * np.pi / kaldi.BANDS) / kaldi.BANDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +34,7 @@ class Chunk:
     clarity: Array  # [steps]
     segment: Array  # [steps]: the row of `embeddings` that each step belongs to, or NO_SEGMENT
     embeddings: Array  # [segments, size]
+    spectra: Array  # [segments, CEPSTRA]: the shape of the mean spectrum, which tells of a seat or a microphone too
     overlapped: Array  # [segments], bool
     channel: int = 0  # 0 for all channels together
 
@@ -46,7 +50,8 @@ class Chunk:
         overlapped = np.array([segmentation.talkers[own[0]] == 2 for own, _ in cuts], bool)
         levels = [10 * np.log10(np.maximum(power, 1e-20)) for power in (speech, noise)]
         clarity = per_step(frames.share.mean(1))
-        return Chunk(segmentation, *levels, clarity, segment, np.array(list(embeddings)), overlapped, channel)
+        spectra = np.array([_spectrum(frames, frames_of(own)) for own, _ in cuts]).reshape(-1, CEPSTRA)
+        return Chunk(segmentation, *levels, clarity, segment, np.array(list(embeddings)), spectra, overlapped, channel)
 
     def sums(self, values: Array, steps: slice = slice(None)) -> Array:
         """For each segment, the integral in seconds of the values at its steps."""
@@ -60,6 +65,12 @@ class Chunk:
     def mean_db(self, levels_db: Array) -> Array:
         """For each segment, the level of its mean power."""
         return 10 * np.log10(self.sums(10 ** (levels_db.astype(float) / 10)) / self.seconds)
+
+
+def _spectrum(frames: Frames, rows: Array) -> Array:
+    """The cube root keeps the loudest frames from deciding alone."""
+    mean = np.cbrt(frames.power[rows] * frames.share[rows]).mean(0)
+    return 3 * np.log(mean + 0.02 * mean.mean() + 1e-20) @ COSINES
 
 
 def _cut_at_changes(segmentation: Segmentation) -> list[tuple[Array, Array]]:
