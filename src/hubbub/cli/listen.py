@@ -36,7 +36,7 @@ def listen(
 ) -> None:
     """Say who is speaking now, at the microphone or in a stream.
 
-    Ctrl-C ends it. With --json, a line comes as soon as a speaker is known, and then about one a second while they go on.
+    Ctrl-C ends it. With --json, each speaker gets about one line a second while they talk.
     """
     from hubbub.audio.microphone import microphone_blocks, stream_blocks
 

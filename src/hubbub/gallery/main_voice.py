@@ -8,12 +8,9 @@ import numpy as np
 from hubbub.audio import Audio, Excerpts, Recording
 from hubbub.base.units import FRAME_RATE, Seconds, Span
 from hubbub.engines import Engine, separator_for
-from hubbub.engines.utterance import Utterance
 from hubbub.errors import AudioError
 from hubbub.gallery.errors import SeveralVoicesError
-from hubbub.recognition.analysis import Analysis
-from hubbub.recognition.decision import shipped
-from hubbub.recognition.recogniser import Recogniser
+from hubbub.recognition.analysis import Analysis, sound_alike
 from hubbub.speech.mask import analyse_stream
 from hubbub.voices.describing import speech_of_each
 from hubbub.voices.diarisation import total_seconds
@@ -21,7 +18,6 @@ from hubbub.voices.steps import runs
 
 LEAST_ALONE: Seconds = 1
 LONGEST_SOUND: Seconds = 3  # without speech, that is kept like any pause
-ALIKE = 0.5  # the confidence from which two voices are probably one
 QUIET = 0.01  # of the speech's power; a pause under it is kept, however long
 
 
@@ -46,12 +42,10 @@ def main_voice(audio: Audio, seconds: Seconds, analysis: Analysis, engine: Engin
 
 def _probably_one_person(audio: Audio, analysis: Analysis, engine: Engine) -> bool:
     """Clips joined from several rooms or moods can be split into voices. The main one then serves well enough."""
-    if analysis.channel:
+    voices = [voice for voice in analysis.voices if voice.seconds >= LEAST_ALONE]
+    if analysis.channel or len(voices) < 2:
         return False
-    separator = separator_for(engine)
-    main, *others = (Utterance.of(speech, separator) for speech in speech_of_each(audio, analysis.voices))
-    recogniser = Recogniser.of_one(separator, shipped(separator.family), "", main)
-    return bool(recogniser.names) and all((recogniser.verify(0, other).confidence or 0) >= ALIKE for other in others)
+    return sound_alike(list(speech_of_each(audio, voices)), separator_for(engine))
 
 
 def _how_to_choose(analysis: Analysis) -> str:

@@ -13,8 +13,8 @@ from hubbub.engines import Engine, separator_for
 from hubbub.engines.neural.backend import unit
 from hubbub.engines.utterance import Utterance
 from hubbub.gallery.clips import PreparedClip, utterance_of_stored
-from hubbub.gallery.main_voice import ALIKE
 from hubbub.gallery.store import StoredRecording
+from hubbub.recognition.analysis import ALIKE
 from hubbub.recognition.decision import shipped
 from hubbub.recognition.recogniser import Recogniser
 from hubbub.recognition.voiceprints import WIDE, Description, describe_utterance, train_voiceprints

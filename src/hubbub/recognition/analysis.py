@@ -10,6 +10,7 @@ from hubbub.base.limits import DEFAULT_FALSE_ACCEPT
 from hubbub.base.units import Decibels, Seconds, Span
 from hubbub.engines import Engine, separator_for
 from hubbub.engines.utterance import Utterance
+from hubbub.recognition.decision import shipped
 from hubbub.recognition.recogniser import Recogniser
 from hubbub.results import Outcome, Result, VoiceHeard
 from hubbub.speech.pieces import Speech, find_speech
@@ -21,6 +22,7 @@ LEAST_TO_SEPARATE: Seconds = 3  # a shorter recording is taken for one voice
 BACKGROUND_DB: Decibels = 8  # a voice this much fainter than another is in the background
 LEAST_FOREGROUND: Seconds = 1
 LARGE_SHARE = 0.2
+ALIKE = 0.5  # the confidence from which two voices are probably one
 ONE_VOICE = "give a recording of one person, or choose their channel of a call"
 MOST_STRAY: Seconds = 2  # beside a lone voice; with more, only that voice's turns are judged
 
@@ -78,15 +80,7 @@ class Analysis:
     @property
     def rival(self) -> str | None:
         """Why the main voice cannot stand for the recording, if it cannot."""
-        if len(foreground := _foreground(self.voices)) < 2:
-            return None
-        main, *others = foreground
-        if any(other.channel != main.channel and other.seconds >= LEAST_FOREGROUND for other in others):
-            return "different people speak on its channels"
-        seconds = sum(other.seconds for other in others)
-        share = seconds / (seconds + main.seconds)
-        who = "another voice has" if len(others) == 1 else "other voices have"
-        return f"{who} {100 * share:.0f} % of its speech" if share >= LARGE_SHARE else None
+        return _rival_among(self.voices)
 
     def identify(self, recogniser: Recogniser, **options: Any) -> Result:
         """`options` are those of `Recogniser.identify`."""
@@ -127,7 +121,29 @@ def _voices_in(audio: Audio, whole: Speech, separator: Engine) -> tuple[list[Voi
     if len(voices) == 1 and found.stray_seconds < MOST_STRAY:
         return [], [whole]
     voices.insert(0, voices.pop(voices.index(_foreground(voices)[0])))
-    return voices, list(speech_of_each(audio, voices))
+    speeches = list(speech_of_each(audio, voices))
+    is_plain = found.stray_seconds < MOST_STRAY and not voices[0].channel and not _rival_among(voices)
+    return ([], [whole]) if is_plain and sound_alike(speeches, separator) else (voices, speeches)
+
+
+def _rival_among(voices: Sequence[Voice]) -> str | None:
+    if len(foreground := _foreground(voices)) < 2:
+        return None
+    main, *others = foreground
+    if any(other.channel != main.channel and other.seconds >= LEAST_FOREGROUND for other in others):
+        return "different people speak on its channels"
+    seconds = sum(other.seconds for other in others)
+    share = seconds / (seconds + main.seconds)
+    who = "another voice has" if len(others) == 1 else "other voices have"
+    return f"{who} {100 * share:.0f} % of its speech" if share >= LARGE_SHARE else None
+
+
+def sound_alike(speeches: Sequence[Speech], separator: Engine) -> bool:
+    """Whether all are probably one person, whom a shout or another room has split into several voices."""
+    longest, *others = sorted(speeches, key=lambda speech: -speech.quality.speech_seconds)
+    recogniser = Recogniser.of_one(separator, shipped(separator.family), "", Utterance.of(longest, separator))
+    confidences = (recogniser.verify(0, Utterance.of(other, separator)).confidence or 0 for other in others)
+    return bool(recogniser.names) and all(confidence >= ALIKE for confidence in confidences)
 
 
 def _foreground(voices: Sequence[Voice]) -> list[Voice]:

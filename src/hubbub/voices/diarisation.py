@@ -56,8 +56,6 @@ class Voice:
     """When nobody else is heard. Only this is fit to enrol."""
     level_db: Decibels = 0
     """Of their speech, for comparing it with the other voices'."""
-    redundancy: float = 0
-    """Roughly the probability that it is only more of a voice that says more, as when someone changes rooms."""
     channel: int | None = None
     """Where people have a channel each, this person's; 1 is the first. `alone` then holds for that channel."""
     utterance: Utterance = field(default_factory=lambda: Utterance(None, Quality.none()))

@@ -73,9 +73,8 @@ def find_voices(chunks: Sequence[Chunk], models: VoiceModels, speakers: SpeakerC
         return []
     turns, alone = _activity(chunks, clusters, models, speakers)
     leading, levels_db, channels = leading_spans(turns), clusters.mean(LEVEL).tolist(), clusters.channels.tolist()
-    redundancy = clusters.redundancy(models.same_voice).tolist()
     voices = [
-        Voice(turns[row], leading[row], alone[row], levels_db[row], redundancy[row], channels[row] or None)
+        Voice(turns[row], leading[row], alone[row], levels_db[row], channels[row] or None)
         for row in range(len(clusters))
         if turns[row]
     ]
@@ -98,7 +97,7 @@ def _activity(
                 turns[row] += spans_above(own, positions[chunk.channel])
                 alone[row] += spans_above(own_alone, positions[chunk.channel])
         positions[chunk.channel] += len(chunk.segment)
-    return list(map(tidied, turns)), list(map(tidied, alone))
+    return list(map(tidied, turns)), [tidied(own, 1 / STEP_RATE) for own in alone]
 
 
 def _stray_seconds(chunks: Sequence[Chunk], voices: Sequence[Voice]) -> Seconds:

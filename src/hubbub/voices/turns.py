@@ -9,7 +9,7 @@ from hubbub.base.units import FRAME_RATE, Array, Seconds, Span
 from hubbub.voices.steps import STEP, runs, smoothed
 
 SHORTEST_TURN: Seconds = 0.15
-SHORTEST_PAUSE: Seconds = 0.1
+SHORTEST_PAUSE: Seconds = 0.4
 ABSENT_ODDS = -1.0  # under this, another voice is surely not heard
 UNLIKELY_ODDS = -2.0  # under this, a voice gets no turn, even if someone is speaking
 MARGIN_STEPS = 3  # kept from another voice, in what is fit to enrol
@@ -44,11 +44,11 @@ def spans_above(odds: Array, first_step: int) -> list[Span]:
     return [((origin + first) / FRAME_RATE, (origin + end) / FRAME_RATE) for first, end in runs(frames > 0)]
 
 
-def tidied(spans: Iterable[Span]) -> list[Span]:
+def tidied(spans: Iterable[Span], shortest_pause: Seconds = SHORTEST_PAUSE) -> list[Span]:
     """Without the pauses and the turns that are too short to be real."""
     joined: list[Span] = []
     for start, end in spans:
-        if joined and start - joined[-1][1] < SHORTEST_PAUSE:
+        if joined and start - joined[-1][1] < shortest_pause:
             start = joined.pop()[0]
         joined.append((start, end))
     return [(start, end) for start, end in joined if end - start >= SHORTEST_TURN]
