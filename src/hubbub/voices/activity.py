@@ -5,6 +5,7 @@ how much the segment there sounds like that voice. So it can follow overlap, and
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -45,7 +46,7 @@ def chunk_features(chunk: Chunk, voices: Clusters, is_member: Array, redundancy:
 
     cosines, member = _cosines(chunk, voices, is_member), at_steps(is_member.astype(np.float32))
     voice_db = voices.mean(LEVEL)[:, None]
-    features = [
+    features: list[Any] = [
         member,
         *(segmentation.masked, segmentation.speech, segmentation.overlap, segmentation.changes),
         *(_log_odds(segmentation.speech), _log_odds(segmentation.overlap), bool(segmentation.windows)),

@@ -64,7 +64,7 @@ def _measure(blocks: Iterable[Array]) -> tuple[Array, Array]:
         tenths = np.ascontiguousarray(whole.T).reshape(block.shape[1], -1, HOP)
         tenths = tenths - tenths.mean(2, keepdims=True)
         powers.append(np.einsum("cts,cts->tc", tenths, tenths) / HOP)
-        products = products + np.tensordot(tenths, tenths, [(1, 2), (1, 2)])
+        products = products + np.tensordot(tenths, tenths, ((1, 2), (1, 2)))
     return np.vstack(powers), products
 
 

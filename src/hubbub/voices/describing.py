@@ -46,7 +46,7 @@ def described(voice: Voice, speech: Speech, engine: Engine) -> Voice:
 def _sample_of(voice: Voice) -> list[Span]:
     """A voice that is hardly ever alone, as over a television, must be judged on all of its turns."""
     spans = voice.alone if total_seconds(voice.alone) >= min(ENOUGH_ALONE, voice.seconds / 2) else voice.turns
-    parts = []
+    parts: list[Span] = []
     for start, end in spans:
         edges = np.linspace(start, end, 1 + max(1, round((end - start) / PART_SECONDS))).tolist()
         parts += pairwise(edges)

@@ -58,7 +58,7 @@ def separate(
             frames_done += len(frames)
             if on_progress:
                 done = round(frames_done / FRAME_RATE / len(sides))
-                on_progress(done, total and max(done, round(total)))
+                on_progress(done, max(done, round(total)) if total else 0)
         levels.append(np.concatenate(peaks))
     voices = find_voices(chunks, VoiceModels.of(separator.family), speakers)
     return Diarisation(
@@ -68,8 +68,7 @@ def separate(
 
 def find_voices(chunks: Sequence[Chunk], models: VoiceModels, speakers: SpeakerCount) -> list[Voice]:
     """The chunks of one channel follow on from each other."""
-    clusters = group(chunks, models.same_voice, speakers) if chunks else []
-    if not clusters:
+    if not chunks or not (clusters := group(chunks, models.same_voice, speakers)):
         return []
     turns, alone = _activity(chunks, clusters, models, speakers)
     leading, levels_db, channels = leading_spans(turns), clusters.mean(LEVEL).tolist(), clusters.channels.tolist()

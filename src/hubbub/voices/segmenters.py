@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -100,16 +100,11 @@ class Segmentation:
 
 
 class Segmenter(Protocol):
-    hears_changes: ClassVar[bool]
-    """Whether it notices a change of speaker. If not, only short segments are safe from one."""
-
     def __call__(self, frames: Frames) -> Segmentation: ...
 
 
 class MaskSegmenter:
     """Knows only whether someone speaks."""
-
-    hears_changes: ClassVar[bool] = False
 
     def __call__(self, frames: Frames) -> Segmentation:
         return Segmentation(per_step(frames.speaking), [])
@@ -117,15 +112,12 @@ class MaskSegmenter:
 
 @dataclass(frozen=True)
 class PyannoteSegmenter:
-    hears_changes: ClassVar[bool] = True
-
     network: Network
-    hop: int = HOP
 
     def __call__(self, frames: Frames) -> Segmentation:
         masked = per_step(frames.speaking)
         last = max(0, len(masked) - WINDOW)
-        firsts = np.linspace(0, last, -(-last // self.hop) + 1).astype(int).tolist() if masked.any() else []
+        firsts = np.linspace(0, last, -(-last // HOP) + 1).astype(int).tolist() if masked.any() else []
         windows = in_parallel(
             lambda first: Window(first, self._classes(frames[STEP * first :][: STEP * WINDOW])), firsts
         )

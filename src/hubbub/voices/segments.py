@@ -46,12 +46,12 @@ class Chunk:
         segment = np.full(len(speech), NO_SEGMENT)
         for row, (own, _) in enumerate(cuts):
             segment[own] = row
-        embeddings = in_parallel(lambda cut: separator.embed(frames[frames_of(cut[1])]), cuts)
+        embeddings = np.array(list(in_parallel(lambda cut: separator.embed(frames[frames_of(cut[1])]), cuts)))
         overlapped = np.array([segmentation.talkers[own[0]] == 2 for own, _ in cuts], bool)
-        levels = [10 * np.log10(np.maximum(power, 1e-20)) for power in (speech, noise)]
+        level_db, noise_db = [10 * np.log10(np.maximum(power, 1e-20)) for power in (speech, noise)]
         clarity = per_step(frames.share.mean(1))
         spectra = np.array([_spectrum(frames, frames_of(own)) for own, _ in cuts]).reshape(-1, CEPSTRA)
-        return Chunk(segmentation, *levels, clarity, segment, np.array(list(embeddings)), spectra, overlapped, channel)
+        return Chunk(segmentation, level_db, noise_db, clarity, segment, embeddings, spectra, overlapped, channel)
 
     def sums(self, values: Array, steps: slice = slice(None)) -> Array:
         """For each segment, the integral in seconds of the values at its steps."""
