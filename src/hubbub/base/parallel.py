@@ -49,14 +49,14 @@ class _SingleThreadedBlas:
                     self._limit.close()
 
 
-_single_threaded_blas = _SingleThreadedBlas()
+single_threaded_blas = _SingleThreadedBlas()
 
 
 @contextmanager
 def as_worker() -> Iterator[None]:
     """For a thread that is one of several which are already busy: its own maps run in line from now on."""
     _become_worker()
-    with _single_threaded_blas():
+    with single_threaded_blas():
         yield
 
 
@@ -68,7 +68,7 @@ def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     """Like `map`, on every core, reading only a few items ahead."""
     items = iter(items)
     first = list(islice(items, 2))
-    with _single_threaded_blas():
+    with single_threaded_blas():
         if len(first) < 2 or WORKERS == 1 or getattr(_thread, "is_worker", False):
             yield from map(function, chain(first, items))
             return

@@ -32,12 +32,13 @@ def main_voice(audio: Audio, seconds: Seconds, analysis: Analysis, engine: Engin
         raise SeveralVoicesError(f"{audio.label}: {analysis.rival}", _how_to_choose(analysis))
     if analysis.kept is None:
         return _without_music(audio, seconds, analysis)
-    if total_seconds(analysis.kept) < LEAST_ALONE:
+    kept = analysis.voices[0].leading if force and total_seconds(analysis.kept) < LEAST_ALONE else analysis.kept
+    if total_seconds(kept) < LEAST_ALONE:
         cause = f"{audio.label}: its main voice is hardly ever heard alone"
         raise AudioError(cause, "Record again while nobody else is talking")
     if analysis.channel and isinstance(audio, Recording):
         audio = replace(audio, channel=analysis.channel)
-    return Part(Excerpts(audio, tuple(analysis.kept)), analysis.left_out or "")
+    return Part(Excerpts(audio, tuple(kept)), analysis.left_out or "")
 
 
 def _probably_one_person(audio: Audio, analysis: Analysis, engine: Engine) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hubbub.base.parallel import single_threaded_blas
 from hubbub.base.units import Array
 from hubbub.engines import Engine
 from hubbub.engines.utterance import Utterance, describe
@@ -68,7 +69,8 @@ def train_voiceprints(engine: Engine, clips: Sequence[Description]) -> list[Voic
     """One speaker's voiceprints, in each band: one for any word and, if the engine goes by words, one for each."""
     words = sorted({clip.word for clip in clips} | {""}) if engine.by_word else [""]
     bands = dict.fromkeys(clip.band for clip in clips)
-    return [_train(engine, clips, word, band) for band in bands for word in words]
+    with single_threaded_blas():
+        return [_train(engine, clips, word, band) for band in bands for word in words]
 
 
 def _train(engine: Engine, clips: Sequence[Description], word: str, band: str) -> Voiceprint:

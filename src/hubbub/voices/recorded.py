@@ -18,7 +18,7 @@ from hubbub.speech.mask import Frames, analyse_stream
 from hubbub.voices.activity import activity_features, with_every_voice
 from hubbub.voices.channels import find_sides
 from hubbub.voices.describing import described, speech_of_each
-from hubbub.voices.diarisation import ANY_NUMBER, LEVEL_RATE, Diarisation, SpeakerCount, Voice
+from hubbub.voices.diarisation import ANY_NUMBER, LEVEL_RATE, Diarisation, SpeakerCount, Voice, total_seconds
 from hubbub.voices.grouping import LEVEL, Clusters, group
 from hubbub.voices.models import VoiceModels
 from hubbub.voices.segmenters import best_segmenter
@@ -28,6 +28,7 @@ from hubbub.voices.turns import leading_spans, spans_above, tidied
 
 CHUNK_FRAMES = 120 * FRAME_RATE
 LEAST_CHUNK_FRAMES = 15 * FRAME_RATE
+LEAST_MASKED = 0.25  # the share of a voice's turns in which the mask must hear speech
 
 
 def diarise(
@@ -71,7 +72,9 @@ def find_voices(chunks: Sequence[Chunk], models: VoiceModels, speakers: SpeakerC
     if not chunks or not (clusters := group(chunks, models.same_voice, speakers)):
         return []
     turns, alone = _activity(chunks, clusters, models, speakers)
-    leading, levels_db, channels = leading_spans(turns), clusters.mean(LEVEL).tolist(), clusters.channels.tolist()
+    masked, levels_db, channels = _masked(chunks), clusters.mean(LEVEL).tolist(), clusters.channels.tolist()
+    turns = [own if _is_spoken(own, masked[channel]) else [] for own, channel in zip(turns, channels, strict=True)]
+    leading = leading_spans(turns)
     voices = [
         Voice(turns[row], leading[row], alone[row], levels_db[row], channels[row] or None)
         for row in range(len(clusters))
@@ -99,14 +102,29 @@ def _activity(
     return list(map(tidied, turns)), [tidied(own, 1 / STEP_RATE) for own in alone]
 
 
+def _masked(chunks: Sequence[Chunk]) -> dict[int, Array]:
+    """For each channel, the share of each step that the mask takes for speech."""
+    return {
+        channel: np.concatenate([chunk.segmentation.masked for chunk in chunks if chunk.channel == channel])
+        for channel in {chunk.channel for chunk in chunks}
+    }
+
+
+def _steps_of(turn: Span) -> slice:
+    return slice(round(turn[0] * STEP_RATE), round(turn[1] * STEP_RATE))
+
+
+def _is_spoken(turns: list[Span], masked: Array) -> bool:
+    """Music can fool the segmenter for a long time, but the mask's gate only for moments."""
+    return sum(masked[_steps_of(turn)].sum() for turn in turns) / STEP_RATE > LEAST_MASKED * total_seconds(turns)
+
+
 def _stray_seconds(chunks: Sequence[Chunk], voices: Sequence[Voice]) -> Seconds:
-    seconds = 0.0
-    for channel in {chunk.channel for chunk in chunks}:
-        masked = np.concatenate([chunk.segmentation.masked for chunk in chunks if chunk.channel == channel])
-        for start, end in (turn for voice in voices if (voice.channel or 0) == channel for turn in voice.turns):
-            masked[round(start * STEP_RATE) : round(end * STEP_RATE)] = 0
-        seconds += float(masked.sum()) / STEP_RATE
-    return seconds
+    masked = _masked(chunks)
+    for voice in voices:
+        for turn in voice.turns:
+            masked[voice.channel or 0][_steps_of(turn)] = 0
+    return sum(float(own.sum()) for own in masked.values()) / STEP_RATE
 
 
 def _in_chunks(stream: Iterable[Frames]) -> Iterator[Frames]:
