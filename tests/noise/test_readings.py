@@ -67,7 +67,7 @@ def test_an_enrolled_voice_is_the_signal(gallery):
 
 
 def test_a_stranger_beside_an_enrolled_voice_is_noise(gallery):
-    stranger = voice("kristin", "enrol") / voice("kristin", "enrol").std() * voice("john").std() / 2
+    stranger = voice("norman", "enrol") / voice("norman", "enrol").std() * voice("john").std() / 2
     report = analyse_noise(with_hum(np.concatenate([voice("john"), stranger, voice("john", "new2")])), gallery=gallery)
     assert report.between_words
     assert report.measures.level_db == pytest.approx(20 * np.log10(stranger.std()), abs=3)
