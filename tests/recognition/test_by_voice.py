@@ -55,3 +55,10 @@ def test_a_stranger_after_three_seconds_is_a_second_voice(engine, segmenter):
         gallery.enroll("A", Recording(SHARED / "faults/crashed.wav"))
         result = gallery.identify(SHARED / "faults/then-a-stranger.flac")
     assert [found.speaker for found in result.voices] == ["A", None]
+
+
+def test_a_moment_of_shouting_is_not_the_main_voice(gallery, segmenter):
+    shout = 8 * NORMAN[4000:][: round(1.6 * RATE)]
+    assert (
+        gallery.identify(heard(np.concatenate([JOHN, shout, voice("john"), voice("john", "new2")]))).speaker == "john"
+    )

@@ -21,6 +21,7 @@ from hubbub.voices.describing import speech_of_each
 LEAST_TO_SEPARATE: Seconds = 3  # a shorter recording is taken for one voice
 BACKGROUND_DB: Decibels = 8  # a voice this much fainter than another is in the background
 LEAST_FOREGROUND: Seconds = 1
+FOREGROUND_SHARE = 1 / 8  # of the fainter voice's time
 LARGE_SHARE = 0.2
 ALIKE = 0.5  # the confidence from which two voices are probably one
 ONE_VOICE = "give a recording of one person, or choose their channel of a call"
@@ -148,9 +149,10 @@ def sound_alike(speeches: Sequence[Speech], separator: Engine) -> bool:
 
 def _foreground(voices: Sequence[Voice]) -> list[Voice]:
     """Without those that are much fainter than someone else on their channel, as a television is."""
-    audible = [voice for voice in voices if voice.seconds >= LEAST_FOREGROUND]
-    return [
-        voice
-        for voice in voices
-        if not any(v.channel == voice.channel and v.level_db > voice.level_db + BACKGROUND_DB for v in audible)
-    ]
+    return [voice for voice in voices if not any(_stands_in_front(other, voice) for other in voices)]
+
+
+def _stands_in_front(front: Voice, back: Voice) -> bool:
+    """A moment's shout does not make the rest of a recording its background."""
+    is_long_enough = front.seconds >= max(LEAST_FOREGROUND, FOREGROUND_SHARE * back.seconds)
+    return is_long_enough and front.channel == back.channel and front.level_db > back.level_db + BACKGROUND_DB
