@@ -21,7 +21,7 @@ ROUNDS = 4
 
 
 def recorded(gallery: hubbub.Gallery, samples: Array) -> list[Turn]:
-    return gallery.timeline(samples, sample_rate=RATE).exclusive_turns
+    return gallery.timeline(samples, sample_rate=RATE).turns
 
 
 def live(gallery: hubbub.Gallery, samples: Array) -> tuple[list[Turn], list[tuple[float, str | None]]]:
